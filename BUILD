@@ -1,0 +1,13 @@
+package(default_visibility = ["//visibility:public"])
+
+# The library, with <packmin/reduce.h>.
+alias(
+    name = "packmin",
+    actual = "//lib:packmin",
+)
+
+# The drop-in <packmin.h> alone.
+alias(
+    name = "header",
+    actual = "//lib:header",
+)

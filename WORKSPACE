@@ -1,0 +1,7 @@
+workspace(name = "packmin")
+
+load("//tools:repositories.bzl", "cuda_toolkit", "test_tools")
+
+cuda_toolkit(name = "cuda")
+
+test_tools(name = "test_tools")

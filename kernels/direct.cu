@@ -1,0 +1,41 @@
+// The plain kernel: one thread for each value, straight to the table. It wins on small batches, where nothing
+// repays a sweep's set-up, and on rows of features, whose cells are adjacent already.
+#include "kernels/grid.cuh"
+
+static __device__ pkmi_u64 element(pkm_column column, pkmi_u64 i) {
+  return pkmi_read(pkmi_type_bytes(column.type), column.data, i);
+}
+
+static __device__ __noinline__ pkmi_u32 pixel_of(const pkmi_ruler *ruler, pkmi_u64 row) {
+  return pkmi_pixel(ruler, ruler->axis.scale, pkmi_coordinate(ruler->column.type, element(ruler->column, row)));
+}
+
+template <int MODE>
+static __global__ void direct(const __grid_constant__ pkmi_job job) {
+  const pkm_batch &batch = job.batch;
+  pkm_type type = job.table.type;
+  for (pkmi_u64 i = first_item(); i < batch.rows * batch.features; i += item_stride()) {
+    pkmi_u64 row = batch.features == 1 ? i : i / batch.features;
+    pkmi_u64 feature = i - row * batch.features;
+    pkmi_u64 raw = pkmi_read(pkmi_type_bytes(type), batch.values, i);
+    if (batch.valid && !batch.valid[row]) continue;
+
+    pkmi_u64 index = pkmi_integer(job.index.type, element(job.index, row));
+    if (index >= job.index_limit) {
+      if (feature == 0 && pkmi_is_stray(&job, index)) pkmi_count_strays(job.strays, 1, batch.first_row + row);
+      continue;
+    }
+    pkmi_u64 cell = job.points ? pkmi_canvas_cell(&job, pixel_of(&job.x, row), pixel_of(&job.y, row), index)
+                               : index * batch.features + feature;
+    if (cell == PKMI_NO_CELL) continue;
+
+    pkm_wide word =
+        pkmi_pack(MODE, pkmi_type_kind(type), job.table.op, pkmi_value_bits(type, raw), batch.first_row + row);
+    pkmi_settle(MODE, &job, job.table.words, cell, word);
+  }
+}
+
+cudaError_t pkmi_launch_direct(const pkmi_job *job, cudaStream_t stream) {
+  return launch(job->table.wide ? direct<PKMI_WIDE> : direct<PKMI_NARROW>,
+                item_blocks(job->batch.rows * job->batch.features), ITEM_THREADS, 0, stream, *job);
+}

@@ -1,0 +1,72 @@
+load("//tools:rules.bzl", "C11")
+
+package(default_visibility = ["//:__subpackages__"])
+
+LIBRARY_FLAGS = C11 + [
+    "-O3",
+    "-fvisibility=hidden",
+]
+
+filegroup(
+    name = "header_files",
+    srcs = glob(
+        ["include/**/*.h"],
+        exclude = ["include/packmin/reduce.h"],
+    ),
+)
+
+cc_library(
+    name = "header",
+    hdrs = [":header_files"],
+    includes = ["include"],
+)
+
+cc_library(
+    name = "api",
+    hdrs = ["include/packmin/reduce.h"],
+    deps = [":header"],
+)
+
+cc_library(
+    name = "internal",
+    hdrs = glob(["src/*.h"]),
+    deps = ["//kernels:shared"],
+)
+
+HOST_SOURCES = glob(
+    ["src/*.c"],
+    exclude = ["src/*cuda.c"],
+)
+
+cc_library(
+    name = "packmin",
+    srcs = HOST_SOURCES + select({
+        "//tools:no_cuda": ["src/no_cuda.c"],
+        "//conditions:default": ["src/cuda.c"],
+    }),
+    copts = LIBRARY_FLAGS,
+    linkopts = [
+        "-lm",
+        "-pthread",
+    ],
+    linkstatic = True,
+    deps = [":internal"] + select({
+        "//tools:no_cuda": [],
+        "//conditions:default": ["//kernels"],
+    }),
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "libpackmin.so",
+    additional_linker_inputs = ["exports.map"],
+    linkopts = ["-Wl,--version-script=$(location exports.map)"],
+    linkshared = True,
+    deps = [":packmin"],
+)
+
+# One archive of the host code, the kernels and the CUDA runtime.
+cc_static_library(
+    name = "static",
+    deps = [":packmin"],
+)

@@ -1,0 +1,102 @@
+/* The CPU back end: threads share the table, as a GPU's do. */
+#include <string.h>
+
+#include "lib/src/call.h"
+#include "lib/src/cpu_block.h"
+#include "lib/src/plan.h"
+#include "lib/src/threads.h"
+
+enum {
+  STEP_ITEMS = 16384,
+  PREFETCH_AHEAD = 24, /* rows: about one trip to the last-level cache */
+};
+
+typedef struct {
+  const pkmi_job *job;
+  pkmi_scramble order;
+  uint64_t piece_rows;
+} scrambled_job;
+
+static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
+
+/* Most rows lose at a look. The rest are settled afterwards, so that no atomic stalls the run of looks. */
+PKMI_INLINE void offer_block(int mode, const pkmi_job *job, unsigned count, unsigned feature, const pkmi_u64 *cells,
+                             const pkmi_u64 *hi, const pkmi_u64 *lo) {
+  uint64_t features = job->batch.features;
+  uint64_t n = job->table.n;
+  char *last = pkmi_slot(mode, job->table.words, feature * n + n - 1);
+  const char *last_hi = last + (mode & PKMI_WIDE ? offsetof(pkm_wide, hi) : 0);
+  uint64_t pitch = features * n * pkmi_word_bytes(mode);
+  uint16_t survivors[PKMI_BLOCK];
+  unsigned survivor_count = 0;
+  for (unsigned i = 0; i < count; i++) {
+    pkmi_u64 ahead = cells[i + PREFETCH_AHEAD];
+    if (ahead != PKMI_NO_CELL) __builtin_prefetch(last + ahead * pitch);
+    if (cells[i] == PKMI_NO_CELL) continue;
+    survivors[survivor_count] = (uint16_t)i;
+    survivor_count += hi[i] <= pkmi_load_64(mode, (const pkmi_u64 *)(last_hi + cells[i] * pitch));
+  }
+  /* Under last, later rows win: taking them first lets the others lose at a look. */
+  for (unsigned k = 0; k < survivor_count; k++) {
+    unsigned i = survivors[job->table.op == PKM_LAST ? survivor_count - 1 - k : k];
+    pkm_wide word = mode & PKMI_WIDE ? pkmi_halves(hi[i], lo[i]) : pkmi_lift(hi[i]);
+    pkmi_settle(mode, job, job->table.words, cells[i] * features + feature, word);
+  }
+}
+
+static void reduce_piece(const void *work, uint64_t step) {
+  const scrambled_job *scrambled = work;
+  const pkmi_job *job = scrambled->job;
+  uint64_t first = pkmi_scrambled(scrambled->order, step) * scrambled->piece_rows;
+  uint64_t end = smaller(first + scrambled->piece_rows, job->batch.rows);
+  pkmi_u64 cells[PKMI_BLOCK + PREFETCH_AHEAD];
+  pkmi_u64 hi[PKMI_BLOCK];
+  pkmi_u64 lo[PKMI_BLOCK];
+  for (; first < end; first += PKMI_BLOCK) {
+    unsigned count = (unsigned)smaller(PKMI_BLOCK, end - first);
+    pkmi_read_cells(job, first, count, cells);
+    for (unsigned i = count; i < count + PREFETCH_AHEAD; i++) cells[i] = PKMI_NO_CELL;
+    for (unsigned feature = 0; feature < job->batch.features && job->table.cells; feature++) {
+      pkmi_read_words(job, first, count, feature, hi, lo);
+      if (job->table.wide) {
+        offer_block(PKMI_WIDE, job, count, feature, cells, hi, lo);
+      } else {
+        offer_block(PKMI_NARROW, job, count, feature, cells, hi, lo);
+      }
+    }
+  }
+}
+
+static pkm_status reduce(const pkmi_call *call, pkmi_job *job) {
+  pkmi_strays strays = {0, 0};
+  job->strays = &strays;
+  uint64_t piece_rows = (STEP_ITEMS + (uint64_t)job->batch.features - 1) / job->batch.features;
+  scrambled_job scrambled = {job, pkmi_scramble_of((job->batch.rows + piece_rows - 1) / piece_rows), piece_rows};
+  pkmi_in_parallel(call->context.threads, scrambled.order.count, reduce_piece, &scrambled);
+  job->strays = NULL;
+  return pkmi_report(call, strays);
+}
+
+static void map_step(const void *work, uint64_t step) {
+  const pkmi_map map = *(const pkmi_map *)work;
+  uint64_t end = smaller((step + 1) * STEP_ITEMS, map.items);
+  for (uint64_t i = step * STEP_ITEMS; i < end; i++) pkmi_map_item(&map, i);
+}
+
+static pkm_status map(const pkmi_call *call, const pkmi_map *work) {
+  pkmi_in_parallel(call->context.threads, (work->items + STEP_ITEMS - 1) / STEP_ITEMS, map_step, work);
+  return PKM_OK;
+}
+
+static pkm_status set_ones(const pkmi_call *call, void *data, size_t bytes) {
+  (void)call;
+  memset(data, 0xFF, bytes);
+  return PKM_OK;
+}
+
+static pkm_status nothing_to_do(const pkmi_call *call) {
+  (void)call;
+  return PKM_OK;
+}
+
+const pkmi_backend pkmi_cpu = {nothing_to_do, set_ones, reduce, map, nothing_to_do};

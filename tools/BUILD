@@ -1,0 +1,13 @@
+package(default_visibility = ["//visibility:public"])
+
+config_setting(
+    name = "no_cuda",
+    define_values = {"cuda": "none"},
+)
+
+config_setting(
+    name = "compute_75",
+    define_values = {"cuda": "compute_75"},
+)
+
+exports_files(["bundle.py"])

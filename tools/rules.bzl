@@ -1,0 +1,75 @@
+"""How Packmin's C and CUDA are compiled."""
+
+WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion"]
+
+C11 = ["-std=c11", "-D_GNU_SOURCE", "-pedantic"] + WARNINGS
+
+# Machine code for the H100, and PTX that the driver compiles for every other GPU.
+_TARGETS = select({
+    Label("//tools:compute_75"): ["-gencode=arch=compute_75,code=compute_75"],
+    "//conditions:default": [
+        "-gencode=arch=compute_75,code=compute_75",
+        "-gencode=arch=compute_90,code=[sm_90,compute_90]",
+    ],
+})
+
+def _cuda_objects_impl(ctx):
+    compiler = ctx.toolchains["@bazel_tools//tools/cpp:toolchain_type"].cc
+    headers = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]).compilation_context
+    folders = depset(transitive = [headers.quote_includes, headers.includes, headers.system_includes])
+    objects = [ctx.actions.declare_file("%s/%s.pic.o" % (ctx.label.name, src.basename)) for src in ctx.files.srcs]
+    for src, output in zip(ctx.files.srcs, objects):
+        arguments = ctx.actions.args()
+        arguments.add_all(["-ccbin", compiler.compiler_executable, "-c", src, "-o", output])
+        arguments.add_all(["-O3", "-std=c++17", "-Xcompiler=-fPIC,-fvisibility=hidden"] + ctx.attr.copts)
+        arguments.add_all(folders, format_each = "-I%s")
+        ctx.actions.run(
+            executable = ctx.file._nvcc,
+            arguments = [arguments],
+            inputs = depset([src], transitive = [headers.headers]),
+            outputs = [output],
+            use_default_shell_env = True,
+            mnemonic = "Nvcc",
+            progress_message = "Compiling %{input}",
+        )
+    return [DefaultInfo(files = depset(objects))]
+
+_cuda_objects = rule(
+    implementation = _cuda_objects_impl,
+    attrs = {
+        "copts": attr.string_list(),
+        "deps": attr.label_list(providers = [CcInfo]),
+        "srcs": attr.label_list(allow_files = [".cu"]),
+        "_nvcc": attr.label(default = "@cuda//:nvcc", allow_single_file = True),
+    },
+    toolchains = ["@bazel_tools//tools/cpp:toolchain_type"],
+)
+
+def cuda_library(name, srcs, hdrs = [], deps = [], copts = [], testonly = False, **kwargs):
+    """A cc_library of .cu files, linked with the static CUDA runtime.
+
+    Args:
+      name: the library's name.
+      srcs: .cu files.
+      hdrs: headers, for the sources and for dependents.
+      deps: cc_library targets.
+      copts: more flags for nvcc.
+      testonly: as for any rule.
+      **kwargs: passed to the cc_library.
+    """
+    native.cc_library(name = name + "_headers", hdrs = hdrs, deps = deps + [Label("@cuda//:runtime")], testonly = testonly)
+    _cuda_objects(
+        name = name + "_objects",
+        srcs = srcs,
+        copts = copts + _TARGETS,
+        testonly = testonly,
+        deps = [name + "_headers"],
+    )
+    native.cc_library(
+        name = name,
+        srcs = [name + "_objects"],
+        linkstatic = True,
+        testonly = testonly,
+        deps = [name + "_headers"],
+        **kwargs
+    )

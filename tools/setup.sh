@@ -1,0 +1,63 @@
+# Pinned tools, installed on first use under .tools/. Sourced by ./run.
+
+TOOLS=$PWD/.tools
+PYTHON=$TOOLS/venv/bin/python
+
+# once NAME COMMAND...: runs the command unless this very command has already succeeded.
+once() {
+  local name=$1 stamp=$TOOLS/$1.done
+  shift
+  [[ -f $stamp && $(<"$stamp") == "$*" ]] && return
+  echo "Installing $name into .tools/" >&2
+  mkdir -p "$TOOLS"
+  "$@" >&2
+  echo "$*" >"$stamp"
+}
+
+from_pypi() {
+  once venv python3 -m venv "$TOOLS/venv"
+  once "$1" "$PYTHON" -m pip install --quiet --no-cache-dir "${@:2}"
+}
+
+from_conda_forge() {
+  from_pypi rattler py-rattler==0.30.0
+  once "$1" "$PYTHON" tools/install_conda.py "$TOOLS/$1" "${@:2}"
+}
+
+need_bazel() { from_conda_forge bazel bazel=7.7.1 openjdk=21; }
+
+need_numpy() { from_pypi numpy 'numpy>=2,<3'; }
+
+need_clang() {
+  from_conda_forge clang clang=22.1.0 clang-tools=22.1.0 clang-format=22.1.0 buildifier=8.5.1
+}
+
+# Exports CUDA_HOME: the machine's toolkit where it has one.
+need_cuda() {
+  if [[ -z ${CUDA_HOME:-} ]] && command -v nvcc >/dev/null; then
+    CUDA_HOME=$(dirname "$(dirname "$(realpath "$(command -v nvcc)")")")
+  fi
+  if [[ -z ${CUDA_HOME:-} ]]; then
+    from_conda_forge cuda cuda-version=13.0 cuda-nvcc-impl cuda-cudart-static cuda-nvrtc-dev libcurand-dev
+    CUDA_HOME=$TOOLS/cuda
+  fi
+  export CUDA_HOME
+}
+
+need_test_tools() {
+  need_bazel
+  need_cuda
+  need_clang
+  need_numpy
+  from_conda_forge gtest gtest=1.17.0
+  from_pypi pytest 'pytest>=8,<10'
+}
+
+has_gpu() { nvidia-smi -L >/dev/null 2>&1; }
+
+need_cupy() { from_pypi cupy 'cupy-cuda13x[ctk]==14.2.0'; }
+
+# conda-forge's Bazel finds its helpers only under its own share/bazel. Its wrapper would split arguments at spaces.
+bazel() {
+  JAVA_HOME=$TOOLS/bazel/lib/jvm "$TOOLS/bazel/bin/bazel-real" --output_user_root="$TOOLS/bazel/share/bazel" "$@"
+}
