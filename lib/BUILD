@@ -1,4 +1,4 @@
-load("//tools:rules.bzl", "C11")
+load("//tools:rules.bzl", "C11", "if_cuda")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -50,10 +50,7 @@ cc_library(
         "-pthread",
     ],
     linkstatic = True,
-    deps = [":internal"] + select({
-        "//tools:no_cuda": [],
-        "//conditions:default": ["//kernels"],
-    }),
+    deps = [":internal"] + if_cuda(["//kernels"]),
     alwayslink = True,
 )
 
@@ -70,3 +67,16 @@ cc_static_library(
     name = "static",
     deps = [":packmin"],
 )
+
+genrule(
+    name = "single_header",
+    srcs = [":header_files"],
+    outs = ["single/packmin.h"],
+    cmd = "$(location @test_tools//:python) $(location //tools:bundle.py) lib/include/packmin.h > $@",
+    tools = [
+        "//tools:bundle.py",
+        "@test_tools//:python",
+    ],
+)
+
+exports_files(["include/packmin/reduce.h"])

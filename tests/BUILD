@@ -1,11 +1,112 @@
-load("//tools:rules.bzl", "C11")
+load("//tools:rules.bzl", "C11", "cuda_library", "if_cuda")
+
+package(default_testonly = True)
+
+[cc_test(
+    name = name,
+    srcs = [name + ".c"],
+    copts = C11,
+    deps = deps + ["//tests/support:scenario"],
+) for name, deps in {
+    "arguments_test": [],
+    "bound_test": ["//kernels:shared"],
+    "cases_test": [],
+    "header_test": [":header_forms"],
+    "large_test": [],
+    "layout_test": [":header_forms"],
+    "points_test": ["//kernels:shared"],
+    "scatter_test": [],
+    "tables_test": [],
+}.items()]
 
 cc_test(
-    name = "bound_test",
-    srcs = ["bound_test.c"],
+    name = "stream_test",
+    srcs = ["stream_test.c"],
     copts = C11,
+    tags = ["cuda"],
     deps = [
-        "//kernels:shared",
+        "//tests/support:scenario",
+        "@cuda//:runtime",
+    ],
+)
+
+HEADER_FORMS = [
+    "header_forms.h",
+    "header_row.h",
+]
+
+# Both are built with fast maths, which must not change a word.
+cc_library(
+    name = "header_forms",
+    srcs = ["header_forms.c"],
+    hdrs = HEADER_FORMS,
+    copts = C11 + ["-ffast-math"],
+    deps = ["//tests/support:scenario"] + if_cuda([":header_kernels"]),
+)
+
+cuda_library(
+    name = "header_kernels",
+    srcs = ["header_kernels.cu"],
+    hdrs = HEADER_FORMS,
+    copts = ["--use_fast_math"],
+    deps = ["//tests/support:scenario"],
+)
+
+HEADER_USER = [
+    "header_row.h",
+    "header_user.c",
+    "//lib:header_files",
+    "//lib:single/packmin.h",
+]
+
+STRICT = " -Wall -Wextra -pedantic -Wshadow -Wconversion -Wundef -Wcast-qual -Wdouble-promotion"
+
+CLANG = "$(rootpath @test_tools//:clang)"
+
+[sh_test(
+    name = "header_compiles_" + name,
+    srcs = ["compiles.sh"],
+    args = [command + STRICT],
+    data = HEADER_USER + ["@test_tools//:clang"],
+) for name, command in {
+    "as_one_file": "cc -std=c11 -Ilib/single",
+    "for_aarch64": CLANG + " --target=aarch64-linux-gnu -std=c11 -Ilib/include",
+    "with_cc": "cc -std=c11 -Ilib/include",
+    "with_clang": CLANG + " -std=c11 -Ilib/include",
+    "with_clang_as_cxx": CLANG + " -xc++ -std=c++20 -Ilib/include",
+    "with_cxx": "c++ -xc++ -std=c++11 -Ilib/include",
+}.items()]
+
+[sh_test(
+    name = "header_compiles_for_" + target,
+    srcs = ["compiles.sh"],
+    args = ["$(rootpath @cuda//:nvcc) -x cu -Ilib/include -Xcompiler=-Wall,-Wextra -arch=" + target],
+    data = HEADER_USER + ["@cuda//:nvcc"],
+    tags = ["cuda"],
+) for target in [
+    "sm_75",
+    "sm_80",
+    "sm_90",
+    "sm_newest",
+]]
+
+cc_test(
+    name = "nvrtc_test",
+    srcs = ["nvrtc_test.c"],
+    copts = C11,
+    data = HEADER_USER,
+    tags = ["cuda"],
+    deps = [
         "//tests/support:shim",
+        "@cuda//:nvrtc",
+    ],
+)
+
+sh_test(
+    name = "exports_test",
+    srcs = ["exports.sh"],
+    data = [
+        "//lib:include/packmin/reduce.h",
+        "//lib:libpackmin.so",
     ],
 )

@@ -4,6 +4,10 @@ WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion"]
 
 C11 = ["-std=c11", "-D_GNU_SOURCE", "-pedantic"] + WARNINGS
 
+def if_cuda(items):
+    """`items`, or nothing under --config=cpu."""
+    return select({Label("//tools:no_cuda"): [], "//conditions:default": items})
+
 # Machine code for the H100, and PTX that the driver compiles for every other GPU.
 _TARGETS = select({
     Label("//tools:compute_75"): ["-gencode=arch=compute_75,code=compute_75"],
@@ -30,7 +34,7 @@ def _cuda_objects_impl(ctx):
             outputs = [output],
             use_default_shell_env = True,
             mnemonic = "Nvcc",
-            progress_message = "Compiling %{input}",
+            progress_message = "Compiling %s" % src.short_path,
         )
     return [DefaultInfo(files = depset(objects))]
 
@@ -45,7 +49,7 @@ _cuda_objects = rule(
     toolchains = ["@bazel_tools//tools/cpp:toolchain_type"],
 )
 
-def cuda_library(name, srcs, hdrs = [], deps = [], copts = [], testonly = False, **kwargs):
+def cuda_library(name, srcs, hdrs = [], deps = [], copts = [], testonly = None, **kwargs):
     """A cc_library of .cu files, linked with the static CUDA runtime.
 
     Args:

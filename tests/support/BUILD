@@ -1,4 +1,4 @@
-load("//tools:rules.bzl", "C11")
+load("//tools:rules.bzl", "C11", "if_cuda")
 
 package(
     default_testonly = True,
@@ -14,14 +14,8 @@ cc_library(
         "shim.h",
     ],
     copts = C11,
-    defines = select({
-        "//tools:no_cuda": [],
-        "//conditions:default": ["WITH_CUDA"],
-    }),
-    deps = select({
-        "//tools:no_cuda": [],
-        "//conditions:default": ["@cuda//:runtime"],
-    }),
+    defines = if_cuda(["WITH_CUDA"]),
+    deps = if_cuda(["@cuda//:runtime"]),
 )
 
 cc_library(
@@ -31,5 +25,25 @@ cc_library(
     deps = [
         ":memory",
         "@test_tools//:gtest",
+    ],
+)
+
+cc_library(
+    name = "scenario",
+    srcs = [
+        "inputs.c",
+        "numbers.c",
+        "oracle.c",
+        "scenario.c",
+    ],
+    hdrs = [
+        "inputs.h",
+        "numbers.h",
+        "scenario.h",
+    ],
+    copts = C11,
+    deps = [
+        ":shim",
+        "//lib:packmin",
     ],
 )

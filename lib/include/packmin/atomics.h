@@ -12,25 +12,25 @@
 PKMI_INLINE pkmi_u64 pkmi_load_64(int mode, const pkmi_u64 *at) {
   pkmi_u64 found;
   if (mode & PKMI_NEAR_LOOK) {
-    __asm__ volatile("ld.relaxed.cta.u64 %0, [%1];" : "=l"(found) : "l"(at) : "memory");
+    asm volatile("ld.relaxed.cta.u64 %0, [%1];" : "=l"(found) : "l"(at) : "memory");
   } else {
-    __asm__ volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(found) : "l"(at) : "memory");
+    asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(found) : "l"(at) : "memory");
   }
   return found;
 }
 
 PKMI_INLINE pkmi_u64 pkmi_load_acquire_64(const pkmi_u64 *at) {
   pkmi_u64 found;
-  __asm__ volatile("ld.acquire.gpu.u64 %0, [%1];" : "=l"(found) : "l"(at) : "memory");
+  asm volatile("ld.acquire.gpu.u64 %0, [%1];" : "=l"(found) : "l"(at) : "memory");
   return found;
 }
 
 PKMI_INLINE void pkmi_store_64(pkmi_u64 *at, pkmi_u64 value) {
-  __asm__ volatile("st.relaxed.gpu.u64 [%0], %1;" : : "l"(at), "l"(value) : "memory");
+  asm volatile("st.relaxed.gpu.u64 [%0], %1;" : : "l"(at), "l"(value) : "memory");
 }
 
 PKMI_INLINE void pkmi_store_release_64(pkmi_u64 *at, pkmi_u64 value) {
-  __asm__ volatile("st.release.gpu.u64 [%0], %1;" : : "l"(at), "l"(value) : "memory");
+  asm volatile("st.release.gpu.u64 [%0], %1;" : : "l"(at), "l"(value) : "memory");
 }
 
 PKMI_INLINE pkmi_u64 pkmi_cas_64(pkmi_u64 *at, pkmi_u64 expected, pkmi_u64 desired) {
@@ -39,7 +39,7 @@ PKMI_INLINE pkmi_u64 pkmi_cas_64(pkmi_u64 *at, pkmi_u64 expected, pkmi_u64 desir
 
 PKMI_INLINE pkmi_u64 pkmi_cas_acquire_64(pkmi_u64 *at, pkmi_u64 expected, pkmi_u64 desired) {
   pkmi_u64 found;
-  __asm__ volatile("atom.acquire.gpu.cas.b64 %0, [%1], %2, %3;"
+  asm volatile("atom.acquire.gpu.cas.b64 %0, [%1], %2, %3;"
                    : "=l"(found)
                    : "l"(at), "l"(expected), "l"(desired)
                    : "memory");
@@ -50,13 +50,13 @@ PKMI_INLINE pkmi_u64 pkmi_min_64(pkmi_u64 *at, pkmi_u64 value) { return atomicMi
 
 PKMI_INLINE pkmi_u32 pkmi_load_32(const pkmi_u32 *at) {
   pkmi_u32 found;
-  __asm__ volatile("ld.relaxed.gpu.u32 %0, [%1];" : "=r"(found) : "l"(at) : "memory");
+  asm volatile("ld.relaxed.gpu.u32 %0, [%1];" : "=r"(found) : "l"(at) : "memory");
   return found;
 }
 
 PKMI_INLINE pkmi_u32 pkmi_cas_acquire_32(pkmi_u32 *at, pkmi_u32 expected, pkmi_u32 desired) {
   pkmi_u32 found;
-  __asm__ volatile("atom.acquire.gpu.cas.b32 %0, [%1], %2, %3;"
+  asm volatile("atom.acquire.gpu.cas.b32 %0, [%1], %2, %3;"
                    : "=r"(found)
                    : "l"(at), "r"(expected), "r"(desired)
                    : "memory");
@@ -64,7 +64,7 @@ PKMI_INLINE pkmi_u32 pkmi_cas_acquire_32(pkmi_u32 *at, pkmi_u32 expected, pkmi_u
 }
 
 PKMI_INLINE void pkmi_store_release_32(pkmi_u32 *at, pkmi_u32 value) {
-  __asm__ volatile("st.release.gpu.u32 [%0], %1;" : : "l"(at), "r"(value) : "memory");
+  asm volatile("st.release.gpu.u32 [%0], %1;" : : "l"(at), "r"(value) : "memory");
 }
 
 /* One unit is about the shortest sleep that a GPU can take. */
@@ -75,12 +75,12 @@ PKMI_INLINE void pkmi_pause(unsigned units) { __nanosleep(32 * units); }
 PKMI_INLINE pkm_wide pkmi_load_128(int mode, const pkm_wide *at) {
   pkm_wide found;
   if (mode & PKMI_NEAR_LOOK) {
-    __asm__ volatile("{ .reg .b128 w; ld.relaxed.cta.b128 w, [%2]; mov.b128 {%0, %1}, w; }"
+    asm volatile("{ .reg .b128 w; ld.relaxed.cta.b128 w, [%2]; mov.b128 {%0, %1}, w; }"
                      : "=l"(found.lo), "=l"(found.hi)
                      : "l"(at)
                      : "memory");
   } else {
-    __asm__ volatile("{ .reg .b128 w; ld.relaxed.gpu.b128 w, [%2]; mov.b128 {%0, %1}, w; }"
+    asm volatile("{ .reg .b128 w; ld.relaxed.gpu.b128 w, [%2]; mov.b128 {%0, %1}, w; }"
                      : "=l"(found.lo), "=l"(found.hi)
                      : "l"(at)
                      : "memory");
@@ -89,7 +89,7 @@ PKMI_INLINE pkm_wide pkmi_load_128(int mode, const pkm_wide *at) {
 }
 
 PKMI_INLINE void pkmi_store_128(pkm_wide *at, pkm_wide value) {
-  __asm__ volatile("{ .reg .b128 w; mov.b128 w, {%1, %2}; st.relaxed.gpu.b128 [%0], w; }"
+  asm volatile("{ .reg .b128 w; mov.b128 w, {%1, %2}; st.relaxed.gpu.b128 [%0], w; }"
                    :
                    : "l"(at), "l"(value.lo), "l"(value.hi)
                    : "memory");

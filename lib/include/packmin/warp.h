@@ -9,7 +9,7 @@
 /* Gives the least word of the active lanes that share a slot to the lowest of them, and returns true there. */
 PKMI_INLINE int pkmi_combine(int mode, const void *slot, pkm_wide *word) {
   unsigned lane;
-  __asm__("mov.u32 %0, %%laneid;" : "=r"(lane));
+  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
   unsigned active = __activemask();
   unsigned peers = __match_any_sync(active, (pkmi_u64)slot);
   unsigned above = peers & (~1U << lane);

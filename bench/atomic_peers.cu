@@ -1,0 +1,162 @@
+// The peers that update a table with atomics, and the header's one-liner beside them.
+#include <cuda/atomic>
+
+#include "bench/peer.cuh"
+
+template <class Item>
+static __device__ __forceinline__ Item look(Item *at) {
+  return cuda::atomic_ref<Item, cuda::thread_scope_device>(*at).load(cuda::memory_order_relaxed);
+}
+
+template <class Item>
+static Item *cleared(const bench_job &job, size_t *used, u64 count) {
+  Item *items = carve<Item>(&job, used, count);
+  MUST(cudaMemsetAsync(items, 0xFF, count * sizeof(Item)));
+  return items;
+}
+
+// A packed word, a look, and atomicMin; for top-n, a cascade of them.
+template <class Value, int OP>
+struct LookAndMin {
+  static __device__ u64 pack(float value, unsigned row) {
+    if (OP == PKM_MIN || OP == PKM_MAX) return (u64)sortable<OP>(value) << 32 | row;
+    return (u64)(OP == PKM_FIRST ? row : ~(row + 1)) << 32 | __float_as_uint(value);
+  }
+
+  static int run(bench_job job) {
+    size_t used = 0;
+    u64 *table = cleared<u64>(job, &used, cells_of(&job) * job.n);
+    unsigned n = job.n;
+    if (n == 1) {
+      each_row<float, OP>(job, [=] __device__(unsigned cell, float value, unsigned row) {
+        if (pack(value, row) < look(table + cell)) atomicMin(table + cell, pack(value, row));
+      });
+    } else {
+      each_row<float, OP>(job, [=] __device__(unsigned cell, float value, unsigned row) {
+        u64 *slots = table + (u64)cell * n;
+        u64 word = pack(value, row);
+        if (word >= look(slots + n - 1)) return;
+        unsigned i = 0;
+        while (i < n - 1 && look(slots + i) < word) i++;
+        for (; i < n && word != ~0ULL; i++) word = max(word, atomicMin(slots + i, word));
+      });
+    }
+    each(cells_of(&job) * n, [=] __device__(u64 slot) {
+      unsigned high = (unsigned)(table[slot] >> 32);
+      unsigned low = (unsigned)table[slot];
+      if (OP == PKM_MIN || OP == PKM_MAX) return put_result(job, slot, unsorted<OP>(high), low);
+      put_result(job, slot, __uint_as_float(low), OP == PKM_FIRST ? high : ~high - 1);
+    });
+    return 1;
+  }
+};
+
+// A double and a row do not fit one atomicMin, so it takes two passes: the key, and then the row that has it.
+template <int OP>
+struct LookAndMin<double, OP> {
+  static int run(bench_job job) {
+    if (job.n > 1) return 0;
+    size_t used = 0;
+    u64 *keys = cleared<u64>(job, &used, cells_of(&job));
+    unsigned *ranks = cleared<unsigned>(job, &used, cells_of(&job));
+    constexpr bool BY_VALUE = OP == PKM_MIN || OP == PKM_MAX;
+    if (BY_VALUE) {
+      each_row<double, OP>(job, [=] __device__(unsigned cell, double value, unsigned) {
+        if (sortable<OP>(value) < look(keys + cell)) atomicMin(keys + cell, sortable<OP>(value));
+      });
+    }
+    each_row<double, OP>(job, [=] __device__(unsigned cell, double value, unsigned row) {
+      unsigned rank = OP == PKM_LAST ? ~(row + 1) : row;
+      if ((!BY_VALUE || sortable<OP>(value) == keys[cell]) && rank < look(ranks + cell)) atomicMin(ranks + cell, rank);
+    });
+    each(cells_of(&job), [=] __device__(u64 cell) {
+      unsigned row = OP == PKM_LAST ? ~ranks[cell] - 1 : ranks[cell];
+      double value = BY_VALUE || row == NO_ROW ? unsorted<OP>(keys[cell]) : ((const double *)job.values)[row];
+      put_result(job, cell, value, row);
+    });
+    return 1;
+  }
+};
+
+template <class Value, int OP>
+struct OneLiner {
+  static int run(bench_job job) {
+    if (job.n > 1 || job.type != PKM_F32) return 0;
+    size_t used = 0;
+    pkm_word *table = cleared<pkm_word>(job, &used, cells_of(&job));
+    each_row<float, OP>(job, [=] __device__(unsigned cell, float value, unsigned row) {
+      pkm_offer(&table[cell], pkm_pack_f32(OP, value, row));
+    });
+    each(cells_of(&job), [=] __device__(u64 cell) {
+      put_result(job, cell, pkm_value_f32(OP, table[cell]), (unsigned)pkm_row(OP, table[cell]));
+    });
+    return 1;
+  }
+};
+
+// A CAS on the winning row's number, gathering its value to compare.
+template <class Value, int OP>
+struct RowCas {
+  static int run(bench_job job) {
+    if (job.n > 1) return 0;
+    size_t used = 0;
+    unsigned *rows = cleared<unsigned>(job, &used, cells_of(&job));
+    const Value *values = (const Value *)job.values;
+    each_row<Value, OP>(job, [=] __device__(unsigned cell, Value value, unsigned row) {
+      unsigned held = look(rows + cell);
+      while (held == NO_ROW || beats(OP, value, row, values[held], held)) {
+        unsigned found = atomicCAS(rows + cell, held, row);
+        if (found == held) break;
+        held = found;
+      }
+    });
+    each(cells_of(&job), [=] __device__(u64 cell) {
+      put_result(job, cell, rows[cell] == NO_ROW ? 0 : values[rows[cell]], rows[cell]);
+    });
+    return 1;
+  }
+};
+
+// Every row takes its cell's spinlock, and inserts itself if it belongs.
+template <class Value, int OP>
+struct LockForEveryRow {
+  struct alignas(2 * sizeof(Value)) Entry {
+    Value value;
+    unsigned row;
+  };
+
+  static __device__ void insert(Entry *entries, unsigned n, Value value, unsigned row) {
+    unsigned i = n;
+    for (; i > 0; i--) {
+      Entry before = entries[i - 1];
+      if (before.row != NO_ROW && !beats(OP, value, row, before.value, before.row)) break;
+      if (i < n) entries[i] = before;
+    }
+    if (i < n) entries[i] = {value, row};
+  }
+
+  static int run(bench_job job) {
+    size_t used = 0;
+    Entry *table = cleared<Entry>(job, &used, cells_of(&job) * job.n);
+    unsigned *locks = cleared<unsigned>(job, &used, cells_of(&job));
+    unsigned n = job.n;
+    each_row<Value, OP>(job, [=] __device__(unsigned cell, Value value, unsigned row) {
+      cuda::atomic_ref<unsigned, cuda::thread_scope_device> lock(locks[cell]);
+      for (unsigned wait = 32; lock.exchange(0, cuda::memory_order_acquire) == 0; wait = min(2 * wait, 4096U)) {
+        __nanosleep(wait);
+      }
+      insert(table + (u64)cell * n, n, value, row);
+      lock.store(~0U, cuda::memory_order_release);
+    });
+    each(cells_of(&job) * n, [=] __device__(u64 slot) { put_result(job, slot, table[slot].value, table[slot].row); });
+    return 1;
+  }
+};
+
+int with_look_and_min(const bench_job *job) { return run_peer<LookAndMin>(job); }
+
+int with_one_liner(const bench_job *job) { return run_peer<OneLiner>(job); }
+
+int with_row_cas(const bench_job *job) { return run_peer<RowCas>(job); }
+
+int with_lock_for_every_row(const bench_job *job) { return run_peer<LockForEveryRow>(job); }

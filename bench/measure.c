@@ -1,0 +1,62 @@
+#include "bench/measure.h"
+
+enum { MOST_RUNS = 9, LEAST_RUNS = 3, BUDGET_MS = 12 };
+
+/* The GPU's own clock, from an idle stream, so the time that the host takes to queue the work counts too. */
+static double time_once(contender *run, const bench_job *job) {
+  cudaEvent_t start;
+  cudaEvent_t stop;
+  float ms;
+  MUST(cudaEventCreate(&start));
+  MUST(cudaEventCreate(&stop));
+  MUST(cudaDeviceSynchronize());
+  MUST(cudaEventRecord(start, 0));
+  int ran = run(job);
+  MUST(cudaEventRecord(stop, 0));
+  MUST(cudaEventSynchronize(stop));
+  MUST(cudaEventElapsedTime(&ms, start, stop));
+  MUST(cudaEventDestroy(start));
+  MUST(cudaEventDestroy(stop));
+  return ran ? ms : 0;
+}
+
+static int rising(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static int is_right(const bench_job *job, uint64_t *digest) {
+  if (*digest) return outputs_digest(job) == *digest;
+  if (!outputs_are_right(job)) return 0;
+  *digest = outputs_digest(job);
+  return 1;
+}
+
+/* With no digest, there is no result to check. A run of over twice the budget is not repeated. */
+static timing time_runs(contender *run, const bench_job *job, uint64_t *digest) {
+  timing out = {0, job->rows, 0};
+  double times[MOST_RUNS];
+  double spent = 0;
+  size_t runs = 0;
+  do {
+    if (digest) MUST(cudaMemset(job->out_rows, 0x55, cells_of(job) * job->n * sizeof *job->out_rows));
+    spent += times[runs++] = time_once(run, job);
+    if (spent == 0) return out;
+    if (digest) out.wrong |= !is_right(job, digest);
+  } while (runs < MOST_RUNS && times[0] < 2 * BUDGET_MS && (runs < LEAST_RUNS || runs % 2 == 0 || spent < BUDGET_MS));
+  qsort(times, runs, sizeof *times, rising);
+  out.ms = times[runs / 2];
+  return out;
+}
+
+timing time_floor(const bench_job *job) { return time_runs(read_inputs, job, NULL); }
+
+timing time_contender(contender *run, const bench_job *job, uint64_t *digest) { return time_runs(run, job, digest); }
+
+timing time_cautiously(contender *run, const bench_job *job, uint64_t *digest, double enough_ms) {
+  bench_job prefix = *job;
+  for (prefix.rows = 1024; prefix.rows < job->rows / 2; prefix.rows *= 4) {
+    double ms = time_once(run, &prefix);
+    if (ms > enough_ms) return (timing){ms, prefix.rows, !outputs_are_right(&prefix)};
+  }
+  return time_runs(run, job, digest);
+}

@@ -1,0 +1,67 @@
+// What the hand-written peers share. The op is a template argument, as it would be fixed in their authors' kernels.
+#ifndef BENCH_PEER_CUH
+#define BENCH_PEER_CUH
+
+#include "bench/device.cuh"
+
+constexpr unsigned NO_ROW = ~0U;
+
+// Instantiates Peer<Value, OP>::run for the job.
+template <template <class, int> class Peer, class Value>
+static int run_with_op(const bench_job *job) {
+  switch (job->op) {
+    case PKM_MIN: return Peer<Value, PKM_MIN>::run(*job);
+    case PKM_MAX: return Peer<Value, PKM_MAX>::run(*job);
+    case PKM_FIRST: return Peer<Value, PKM_FIRST>::run(*job);
+    default: return Peer<Value, PKM_LAST>::run(*job);
+  }
+}
+
+template <template <class, int> class Peer>
+static int run_peer(const bench_job *job) {
+  if (job->rows >= NO_ROW) return 0;
+  return job->type == PKM_F64 ? run_with_op<Peer, double>(job) : run_with_op<Peer, float>(job);
+}
+
+// Calls visit(cell, value, row) for every row. Under last, it starts from the end, where the winners are.
+template <class Value, int OP, class Visit>
+static void each_row(bench_job job, Visit visit) {
+  each(job.rows, [=] __device__(u64 i) {
+    u64 row = OP == PKM_LAST ? job.rows - 1 - i : i;
+    Value value = __ldcs((const Value *)job.values + row);
+    visit(job.points ? cell_at(job, __ldcs(job.x + row), __ldcs(job.y + row)) : __ldcs(job.index + row), value, (unsigned)row);
+  });
+}
+
+template <class Value>
+static __device__ __forceinline__ void put_result(const bench_job &job, u64 slot, Value value, unsigned row) {
+  ((Value *)job.out_values)[slot] = row == NO_ROW ? (Value)NAN : value;
+  job.out_rows[slot] = row == NO_ROW ? -1 : (int64_t)row;
+}
+
+// The usual order-preserving bits of a float, and their inverse.
+template <int OP>
+static __device__ __forceinline__ unsigned sortable(float value) {
+  unsigned bits = __float_as_uint(value);
+  return (bits ^ (((int)bits >> 31) | 0x80000000U)) ^ (OP == PKM_MAX ? ~0U : 0);
+}
+
+template <int OP>
+static __device__ __forceinline__ u64 sortable(double value) {
+  u64 bits = __double_as_longlong(value);
+  return (bits ^ (((long long)bits >> 63) | 1ULL << 63)) ^ (OP == PKM_MAX ? ~0ULL : 0);
+}
+
+template <int OP>
+static __device__ __forceinline__ float unsorted(unsigned key) {
+  key ^= OP == PKM_MAX ? ~0U : 0;
+  return __uint_as_float(key >> 31 ? key ^ 0x80000000U : ~key);
+}
+
+template <int OP>
+static __device__ __forceinline__ double unsorted(u64 key) {
+  key ^= OP == PKM_MAX ? ~0ULL : 0;
+  return __longlong_as_double((long long)(key >> 63 ? key ^ 1ULL << 63 : ~key));
+}
+
+#endif

@@ -1,0 +1,77 @@
+/* Batches large enough for the GPU to cull, and for row numbers past 32 bits. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/support/inputs.h"
+
+enum { CULLED_ROWS = 9000011 };
+
+static scenario culled(uint64_t *seed, unsigned round) {
+  static const struct {
+    pkm_type type;
+    unsigned n;
+    uint64_t cells;
+  } shapes[] = {{PKM_F32, 1, 300007}, {PKM_F64, 1, 70001}, {PKM_U32, 4, 50021}, {PKM_TIME64, 3, 30011},
+                {PKM_I32, 1, 16001},  {PKM_F16, 16, 4099}, {PKM_I64, 2, 1009}};
+  scenario s = {.rows = CULLED_ROWS, .op = EVERY_OP[round % 6], .skew = round % 3, .first_row = 1000003ULL * round};
+  s.type = shapes[round % COUNT_OF(shapes)].type;
+  s.n = shapes[round % COUNT_OF(shapes)].n;
+  s.cells = shapes[round % COUNT_OF(shapes)].cells;
+  s.values = make_values(seed, s.type, s.rows, (value_pattern)(round % VALUE_PATTERNS));
+  s.index = make_index(seed, round % 3 ? PKM_I32 : PKM_I64, s.rows, s.cells, (index_pattern)(round % INDEX_PATTERNS));
+  return s;
+}
+
+static void check_twins(const scenario *input) {
+  scenario s = *input;
+  result expected = reduce(ON_CPU, &s);
+  for (s.strategy = PKM_STRATEGY_AUTO; s.strategy <= PKM_STRATEGY_LOCK; s.strategy++) {
+    check_same(&s, reduce(ON_GPU, &s), expected);
+  }
+}
+
+TEST_ON_BOTH(Large, ACulledBatchMatchesTheOracle) {
+  uint64_t seed = 1;
+  scenario s = culled(&seed, 0);
+  s.rows = 4000037;
+  s.cells = 60013;
+  s.index = make_index(&seed, PKM_U32, s.rows, s.cells, SPARSE);
+  check_against_oracle(on, &s);
+}
+
+/* Sorting this many rows is slow, so here the CPU, which never culls, stands in for the oracle. */
+TEST_ON_GPU(Large, EveryPatternMatchesTheCpu) {
+  uint64_t seed = 2;
+  for (unsigned round = 0; round < VALUE_PATTERNS * INDEX_PATTERNS && !test_has_failed(); round++) {
+    size_t mark = memory_mark();
+    scenario s = culled(&seed, round);
+    if (round % 6 == 5) add_strays(&seed, s.index, s.rows, s.cells);
+    check_twins(&s);
+    release_to(mark);
+  }
+}
+
+TEST_ON_GPU(Large, ATableTooLargeForABitPerCellMatchesTheCpu) {
+  uint64_t seed = 3;
+  scenario s = {.type = PKM_F32, .op = PKM_MAX, .n = 1, .cells = 2200013, .rows = 40000003};
+  s.values = make_values(&seed, s.type, s.rows, ANY_BITS);
+  s.index = make_index(&seed, PKM_U32, s.rows, s.cells, UNIFORM);
+  check_twins(&s);
+}
+
+/* Zeros serve as the index and, one byte on, as the values. The CPU's are never written, so they take no memory. */
+TEST_ON_BOTH(Large, RowsPast32BitsKeepTheirNumbers) {
+  const uint64_t rows = (1ULL << 32) + 1;
+  const uint8_t one = 1;
+  uint8_t *zeros = on == ON_GPU ? filled(on, 0, rows + 1) : calloc(rows + 1, 1);
+  if (!CHECK(zeros) || !zeros) return;
+  copy(on, zeros + rows, &one, 1);
+  scenario s = {.type = PKM_U8, .op = PKM_MAX, .n = 1, .wide = 1, .cells = 1, .rows = rows};
+  rig r = open_rig(on, &s);
+  pkm_batch batch = {.size = sizeof batch, .rows = rows, .values = zeros + 1};
+  CHECK_OK(pkm_scatter(&r.context, &r.table, &batch, (pkm_column){zeros, PKM_U8}, &last_error));
+  result out = decode(&r);
+  CHECK_EQUAL(out.rows[0], 1ULL << 32);
+  CHECK_EQUAL(*(uint8_t *)out.values, 1);
+  if (on == ON_CPU) free(zeros);
+}

@@ -1,0 +1,30 @@
+/* Seeded columns, in host memory. */
+#ifndef TESTS_SUPPORT_INPUTS_H
+#define TESTS_SUPPORT_INPUTS_H
+
+#include "tests/support/random.h"
+#include "tests/support/scenario.h"
+
+typedef enum { ANY_BITS, EDGE_VALUES, FEW_VALUES, FALLING, NARROW_BAND, VALUE_PATTERNS } value_pattern;
+
+typedef enum { UNIFORM, HOT, SORTED, SPARSE, INDEX_PATTERNS } index_pattern;
+
+extern const int EVERY_OP[6];
+
+/* Whether the library takes this pair. */
+int op_suits(int op, pkm_type type);
+
+const void *make_values(uint64_t *seed, pkm_type type, uint64_t count, value_pattern pattern);
+
+/* Indices below `limit`, as far as the type reaches. */
+pkm_column make_index(uint64_t *seed, pkm_type type, uint64_t count, uint64_t limit, index_pattern pattern);
+
+/* Overwrites about one index in 50 with one that is negative, too large, or in range only if it wraps. */
+void add_strays(uint64_t *seed, pkm_column index, uint64_t count, uint64_t limit);
+
+const uint8_t *make_mask(uint64_t *seed, uint64_t count);
+
+/* Fills in a scatter's columns and its remaining options at random. */
+void fill_scatter(uint64_t *seed, scenario *s);
+
+#endif

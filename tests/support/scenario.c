@@ -1,0 +1,104 @@
+#include "tests/support/scenario.h"
+
+pkm_error last_error;
+
+void check_ok(const char *file, int line, pkm_status status, const pkm_error *error) {
+  shim_check_equal(file, line, status, PKM_OK, error->message);
+}
+
+rig open_rig(backend on, const scenario *s) {
+  rig r = {.on = on,
+           .context = {.size = sizeof r.context, .device = on == ON_GPU ? PKM_CUDA : PKM_CPU, .strategy = s->strategy},
+           .table = {sizeof r.table, NULL, s->cells, s->type, s->op, s->n, s->wide}};
+  r.context.threads = 4;
+  CHECK_OK(pkm_table_bytes(&r.table, &r.bytes, &last_error));
+  CHECK_OK(pkm_workspace_bytes(&r.context, &r.table, s->rows, &r.context.workspace_bytes, &last_error));
+  r.table.words = filled(on, 0, r.bytes);
+  r.context.workspace = allocate(on, r.context.workspace_bytes);
+  r.context.report = filled(on, 0, sizeof(pkm_report));
+  CHECK_OK(pkm_clear(&r.context, &r.table, &last_error));
+  return r;
+}
+
+static pkm_column slice(const rig *r, const scenario *s, pkm_column column, uint64_t begin, uint64_t end) {
+  if (!column.data) return column;
+  size_t size = size_of(column.type);
+  char *data = (char *)allocate(r->on, (s->skew + end - begin) * size) + s->skew * size;
+  copy(r->on, data, (const char *)column.data + begin * size, (end - begin) * size);
+  return (pkm_column){data, column.type};
+}
+
+result apply(const rig *r, const scenario *s, uint64_t begin, uint64_t end) {
+  size_t mark = memory_mark();
+  uint64_t features = s->features ? s->features : 1;
+  pkm_column index = slice(r, s, s->index, begin, end);
+  pkm_batch batch = {
+      .size = sizeof batch,
+      .rows = end - begin,
+      .first_row = s->first_row + begin,
+      .values = s->type ? slice(r, s, (pkm_column){s->values, s->type}, begin * features, end * features).data : NULL,
+      .valid = slice(r, s, (pkm_column){s->valid, PKM_U8}, begin, end).data,
+      .features = s->features,
+      .out_of_range = s->out_of_range,
+  };
+  pkm_status status;
+  if (s->canvas) {
+    batch.category = index;
+    status = pkm_points(&r->context, &r->table, &batch, s->canvas, slice(r, s, s->x, begin, end),
+                        slice(r, s, s->y, begin, end), &last_error);
+  } else {
+    status = pkm_scatter(&r->context, &r->table, &batch, index, &last_error);
+  }
+  if (status == PKM_OK) status = pkm_finish(&r->context, &last_error);
+  if (status != PKM_OUT_OF_RANGE) CHECK_OK(status);
+  release_to(mark);
+  return (result){NULL, NULL, last_error.row_count, last_error.lowest_row};
+}
+
+result decode(const rig *r) {
+  size_t slots = r->table.cells * r->table.n;
+  size_t value_bytes = slots * size_of(r->table.type);
+  void *values = filled(r->on, 0xAB, value_bytes);
+  int64_t *rows = filled(r->on, 0xAB, slots * sizeof *rows);
+  CHECK_OK(pkm_decode(&r->context, &r->table, NULL, r->table.type ? values : NULL, rows, &last_error));
+  return (result){download(r->on, values, value_bytes), download(r->on, rows, slots * sizeof *rows), 0, 0};
+}
+
+result reduce(backend on, const scenario *s) {
+  rig r = open_rig(on, s);
+  result applied = apply(&r, s, 0, s->rows);
+  result out = decode(&r);
+  out.strays = applied.strays;
+  out.lowest_stray = applied.lowest_stray;
+  return out;
+}
+
+static void describe(const scenario *s, uint64_t slot) {
+  note("slot %lu of: type %d, op %d, n %u, wide %u, strategy %d, %lu cells, %lu rows from %lu, %u features, %s, "
+       "index type %d, skew %u",
+       slot, s->type, s->op, s->n, s->wide, s->strategy, s->cells, s->rows, s->first_row, s->features,
+       s->canvas ? "points" : "scatter", s->index.type, s->skew);
+}
+
+void check_same(const scenario *s, result actual, result expected) {
+  describe(s, 0);
+  CHECK_EQUAL(actual.strays, expected.strays);
+  CHECK_EQUAL(actual.lowest_stray, expected.lowest_stray);
+  for (uint64_t slot = 0; slot < s->cells * s->n; slot++) {
+    uint64_t value = bits_at(s->type, actual.values, slot);
+    uint64_t expected_value = bits_at(s->type, expected.values, slot);
+    if (actual.rows[slot] == expected.rows[slot] && value == expected_value) continue;
+    describe(s, slot);
+    CHECK_EQUAL(actual.rows[slot], expected.rows[slot]);
+    CHECK_EQUAL(value, expected_value);
+    return;
+  }
+}
+
+void check_against_oracle(backend on, const scenario *s) {
+  size_t mark = memory_mark();
+  describe(s, 0);
+  result actual = reduce(on, s);
+  check_same(s, actual, oracle(s));
+  release_to(mark);
+}

@@ -1,0 +1,61 @@
+/* One reduction, described in host memory, and what came of it. */
+#ifndef TESTS_SUPPORT_SCENARIO_H
+#define TESTS_SUPPORT_SCENARIO_H
+
+#include "tests/support/memory.h"
+#include "tests/support/numbers.h"
+
+typedef struct {
+  pkm_type type;
+  int op;
+  unsigned n, wide;
+  uint64_t cells;
+  pkm_strategy strategy;
+
+  uint64_t rows, first_row;
+  unsigned features; /* 0 for one */
+  const void *values;
+  const uint8_t *valid;
+  pkm_column index; /* the cell, or the category */
+  pkm_out_of_range out_of_range;
+  const pkm_canvas *canvas; /* NULL for a scatter */
+  pkm_column x, y;
+  unsigned skew; /* how many elements into its allocation each column starts */
+} scenario;
+
+typedef struct {
+  void *values;
+  int64_t *rows;
+  uint64_t strays, lowest_stray;
+} result;
+
+/* The plain way: sort the rows by cell, value and row, and take the first n of each cell. */
+result oracle(const scenario *s);
+
+/* A cleared table for the scenario, with a context that can fill it. */
+typedef struct {
+  backend on;
+  pkm_context context;
+  pkm_table table;
+  size_t bytes;
+} rig;
+
+rig open_rig(backend on, const scenario *s);
+
+/* Offers rows begin .. end - 1. The result has only the strays. */
+result apply(const rig *r, const scenario *s, uint64_t begin, uint64_t end);
+
+result decode(const rig *r);
+
+/* All of the above. */
+result reduce(backend on, const scenario *s);
+
+/* Each also notes the scenario, so that a failure describes it. */
+void check_same(const scenario *s, result actual, result expected);
+void check_against_oracle(backend on, const scenario *s);
+
+#define CHECK_OK(call) check_ok(__FILE__, __LINE__, call, &last_error)
+extern pkm_error last_error;
+void check_ok(const char *file, int line, pkm_status status, const pkm_error *error);
+
+#endif
