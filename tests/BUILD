@@ -110,3 +110,18 @@ sh_test(
         "//lib:libpackmin.so",
     ],
 )
+
+[sh_test(
+    name = "links_" + name,
+    srcs = ["links.sh"],
+    args = ["$(rootpath %s) %s" % (library, flags)],
+    data = [
+        "//examples:argmin.c",
+        "//lib:header_files",
+        "//lib:include/packmin/reduce.h",
+        library,
+    ],
+) for name, library, flags in [
+    ("shared", "//lib:libpackmin.so", ""),
+    ("static", "//lib:static", "-lstdc++ -lm -ldl -lrt -pthread"),
+]]

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# usage: links.sh LIBRARY...   Builds the C example as a user would, with a plain compiler, and checks what it prints.
+set -euo pipefail
+cc -std=c11 -Wall -Werror -Ilib/include examples/argmin.c "$@" -o "$TEST_TMPDIR/argmin"
+diff <("$TEST_TMPDIR/argmin") - <<'END'
+group 0: 1.25 in row 2
+group 1: nan in row -1
+group 2: 7 in row 1
+END
