@@ -16,7 +16,8 @@ static __device__ bool slot_is_sound(const bench_job &job, u64 slot) {
   const Value *out = (const Value *)job.out_values;
   int64_t row = job.out_rows[slot];
   if (row == -1) return isnan(out[slot]);
-  if ((u64)row >= job.rows || job.index[row] != slot / job.n || ((const Value *)job.values)[row] != out[slot]) return false;
+  if ((u64)row >= job.rows || job.index[row] != slot / job.n || ((const Value *)job.values)[row] != out[slot])
+    return false;
   if (slot % job.n == 0) return true;
   return job.out_rows[slot - 1] >= 0 && beats(job.op, out[slot - 1], job.out_rows[slot - 1], out[slot], row);
 }

@@ -26,8 +26,9 @@ static __global__ void __launch_bounds__(THREADS) read_columns(Columns columns, 
 
 int read_inputs(const bench_job *job) {
   u64 words = job->rows / 4;
-  Columns columns = {{(const uint4 *)job->values, (const uint4 *)(job->points ? (void *)job->x : job->index), (const uint4 *)job->y},
-                     {words * value_bytes(job) / 4, words, job->points ? words : 0}};
+  Columns columns = {
+      {(const uint4 *)job->values, (const uint4 *)(job->points ? (void *)job->x : job->index), (const uint4 *)job->y},
+      {words * value_bytes(job) / 4, words, job->points ? words : 0}};
   read_columns<<<(unsigned)(columns.vectors[0] / THREADS / DEPTH + 1), THREADS>>>(columns, nullptr);
   return 1;
 }

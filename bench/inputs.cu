@@ -28,7 +28,8 @@ static __device__ double pick_value(input_kind kind, bool single, u64 row, u64 b
   }
 }
 
-static __device__ void make_row(const bench_job &job, input_kind kind, const city *cities, unsigned city_count, u64 row) {
+static __device__ void make_row(const bench_job &job, input_kind kind, const city *cities, unsigned city_count,
+                                u64 row) {
   u64 place_bits = mix(row);
   u64 value_bits = mix(place_bits ^ 1);
   u64 other_bits = mix(place_bits ^ 2);

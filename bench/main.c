@@ -21,16 +21,17 @@ static const struct {
   pkm_type type;
   int points;
 } JOBS[] = {
-    {"f32-argmin-1", 1, 1, 1, PKM_F32, 0},         {"f32-argmin-4K", 64, 64, 1, PKM_F32, 0},
-    {"f32-argmin-16K", 128, 128, 1, PKM_F32, 0},   {"f32-argmin-128K", 512, 256, 1, PKM_F32, 0},
-    {"f32-argmin-1M", 1024, 1024, 1, PKM_F32, 0},  {"f32-points-1M", 1024, 1024, 1, PKM_F32, 1},
-    {"f64-argmin-1M", 1024, 1024, 1, PKM_F64, 0},  {"f32-top4-1M", 1024, 1024, 4, PKM_F32, 0},
-    {"f64-top4-1M", 1024, 1024, 4, PKM_F64, 0},    {"f32-top16-1M", 1024, 1024, 16, PKM_F32, 0},
-    {"f32-argmin-8M", 4096, 2048, 1, PKM_F32, 0},  {"f32-argmin-64M", 8192, 8192, 1, PKM_F32, 0},
+    {"f32-argmin-1", 1, 1, 1, PKM_F32, 0},        {"f32-argmin-4K", 64, 64, 1, PKM_F32, 0},
+    {"f32-argmin-16K", 128, 128, 1, PKM_F32, 0},  {"f32-argmin-128K", 512, 256, 1, PKM_F32, 0},
+    {"f32-argmin-1M", 1024, 1024, 1, PKM_F32, 0}, {"f32-points-1M", 1024, 1024, 1, PKM_F32, 1},
+    {"f64-argmin-1M", 1024, 1024, 1, PKM_F64, 0}, {"f32-top4-1M", 1024, 1024, 4, PKM_F32, 0},
+    {"f64-top4-1M", 1024, 1024, 4, PKM_F64, 0},   {"f32-top16-1M", 1024, 1024, 16, PKM_F32, 0},
+    {"f32-argmin-8M", 4096, 2048, 1, PKM_F32, 0}, {"f32-argmin-64M", 8192, 8192, 1, PKM_F32, 0},
 };
 
-static const char *const INPUTS[INPUT_KINDS] = {"uniform",  "blobs",     "sorted", "improving", "8-values", "narrow-band",
-                                                "sparse-1", "sparse-70", "first",  "last",      "cities",   "gaussian"};
+static const char *const INPUTS[INPUT_KINDS] = {"uniform",  "blobs",       "sorted",   "improving",
+                                                "8-values", "narrow-band", "sparse-1", "sparse-70",
+                                                "first",    "last",        "cities",   "gaussian"};
 
 static const uint64_t SIZES[] = {10000, 1000000, 10000000, 100000000, FULL_SIZE, 10 * FULL_SIZE};
 
@@ -68,8 +69,11 @@ static void load_cities(const char *path) {
 }
 
 static void read_options(int argc, char **argv) {
-  const struct option known[] = {{"only", required_argument, 0, 'o'}, {"no-peers", no_argument, 0, 'n'},
-                                 {"cities", required_argument, 0, 'c'}, {"json", required_argument, 0, 'j'}, {0, 0, 0, 0}};
+  const struct option known[] = {{"only", required_argument, 0, 'o'},
+                                 {"no-peers", no_argument, 0, 'n'},
+                                 {"cities", required_argument, 0, 'c'},
+                                 {"json", required_argument, 0, 'j'},
+                                 {0, 0, 0, 0}};
   const char *only = "";
   options.peers = 1;
   for (int flag; (flag = getopt_long(argc, argv, "", known, NULL)) != -1;) {
@@ -90,7 +94,8 @@ static void place_arrays(bench_job *job) {
   size_t slots = cells_of(job) * job->n;
   job->scratch_bytes = slots * 40 + (job->rows <= FULL_SIZE ? job->rows * 25 : 0) + (2ULL << 30);
   size_t coordinates = job->points ? job->rows * 4 : 0;
-  size_t bytes[] = {job->rows * 4, coordinates, coordinates, job->rows * value_bytes(job), slots * 8, slots * 8, job->scratch_bytes};
+  size_t bytes[] = {job->rows * 4, coordinates, coordinates,       job->rows * value_bytes(job),
+                    slots * 8,     slots * 8,   job->scratch_bytes};
   size_t starts[COUNT_OF(bytes) + 1] = {0};
   for (size_t i = 0; i < COUNT_OF(bytes); i++) starts[i + 1] = starts[i] + (bytes[i] + 4095) / 4096 * 4096;
   if (starts[COUNT_OF(bytes)] > memory_bytes) {
@@ -109,12 +114,14 @@ static void place_arrays(bench_job *job) {
 
 static void report(const char *name, const char *who, const bench_job *job, timing time, double floor_ms) {
   if (time.ms == 0) return;
-  printf("  %s %s%.3f (%.2fx)%s", who, time.rows < job->rows ? ">" : "", time.ms, time.ms / floor_ms, time.wrong ? " WRONG" : "");
+  printf("  %s %s%.3f (%.2fx)%s", who, time.rows < job->rows ? ">" : "", time.ms, time.ms / floor_ms,
+         time.wrong ? " WRONG" : "");
   options.any_wrong |= time.wrong;
   if (!options.json) return;
-  (void)fprintf(options.json,
-                "{\"case\": \"%s\", \"who\": \"%s\", \"ms\": %.4f, \"rows_done\": %lu, \"right\": %s, \"device\": \"%s\"}\n",
-                name, who, time.ms, time.rows, time.wrong ? "false" : "true", options.gpu.name);
+  (void)fprintf(
+      options.json,
+      "{\"case\": \"%s\", \"who\": \"%s\", \"ms\": %.4f, \"rows_done\": %lu, \"right\": %s, \"device\": \"%s\"}\n",
+      name, who, time.ms, time.rows, time.wrong ? "false" : "true", options.gpu.name);
 }
 
 static void run_case(const char *name, bench_job *job, input_kind input) {
@@ -126,8 +133,13 @@ static void run_case(const char *name, bench_job *job, input_kind input) {
   if (getenv("SWEEP")) { /* TUNING */
     char *all = strdup(getenv("SWEEP")), *s1, *s2;
     for (char *set = strtok_r(all, ";", &s1); set; set = strtok_r(0, ";", &s1)) {
-      char *names[9]; int k = 0;
-      for (char *kv = strtok_r(set, ",", &s2); kv; kv = strtok_r(0, ",", &s2)) { char *e = strchr(kv, '='); *e = 0; setenv(names[k++] = kv, e + 1, 1); }
+      char *names[9];
+      int k = 0;
+      for (char *kv = strtok_r(set, ",", &s2); kv; kv = strtok_r(0, ",", &s2)) {
+        char *e = strchr(kv, '=');
+        *e = 0;
+        setenv(names[k++] = kv, e + 1, 1);
+      }
       timing t = time_contender(with_packmin, job, &digest);
       printf(" %6.3f%s", t.ms, t.wrong ? "WRONG" : "");
       while (k) unsetenv(names[--k]);
@@ -155,14 +167,19 @@ int main(int argc, char **argv) {
   setenv("CUDA_MODULE_LOADING", "EAGER", 1);
   read_options(argc, argv);
   MUST(cudaGetDeviceProperties(&options.gpu, 0));
-  printf("%s; milliseconds (and multiples of the floor); '>' is the time for only part of the rows\n", options.gpu.name);
+  printf("%s; milliseconds (and multiples of the floor); '>' is the time for only part of the rows\n",
+         options.gpu.name);
   unsigned cases = 0;
   for (size_t size = 0; size < COUNT_OF(SIZES); size++) {
     for (size_t i = 0; i < COUNT_OF(JOBS) * INPUT_KINDS; i++) {
       size_t j = i / INPUT_KINDS;
       input_kind input = (input_kind)(i % INPUT_KINDS);
-      bench_job job = {.rows = SIZES[size], .width = JOBS[j].width, .height = JOBS[j].height, .n = JOBS[j].n,
-                       .type = JOBS[j].type, .points = JOBS[j].points};
+      bench_job job = {.rows = SIZES[size],
+                       .width = JOBS[j].width,
+                       .height = JOBS[j].height,
+                       .n = JOBS[j].n,
+                       .type = JOBS[j].type,
+                       .points = JOBS[j].points};
       char name[80];
       (void)snprintf(name, sizeof name, "%s/%s/%lu", JOBS[j].name, INPUTS[input], job.rows);
       if (regexec(&options.only, name, 0, NULL, 0) || (input == CITIES && !options.cities)) continue;

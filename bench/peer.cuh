@@ -29,7 +29,8 @@ static void each_row(bench_job job, Visit visit) {
   each(job.rows, [=] __device__(u64 i) {
     u64 row = OP == PKM_LAST ? job.rows - 1 - i : i;
     Value value = __ldcs((const Value *)job.values + row);
-    visit(job.points ? cell_at(job, __ldcs(job.x + row), __ldcs(job.y + row)) : __ldcs(job.index + row), value, (unsigned)row);
+    visit(job.points ? cell_at(job, __ldcs(job.x + row), __ldcs(job.y + row)) : __ldcs(job.index + row), value,
+          (unsigned)row);
   });
 }
 

@@ -38,6 +38,12 @@ HOST_SOURCES = glob(
     exclude = ["src/*cuda.c"],
 )
 
+# For tests that compile the CPU half themselves, under a sanitizer.
+filegroup(
+    name = "cpu_sources",
+    srcs = HOST_SOURCES + ["src/no_cuda.c"],
+)
+
 cc_library(
     name = "packmin",
     srcs = HOST_SOURCES + select({

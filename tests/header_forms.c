@@ -28,7 +28,14 @@ static void *offer_share(void *argument) {
 }
 
 void *fill_by_header(backend on, const scenario *s, header_form form, int in_shared) {
-  header_job job = {form, (header_type)place_of(s->type), s->op, s->n, s->wide, s->cells, s->rows, s->first_row,
+  header_job job = {form,
+                    (header_type)place_of(s->type),
+                    s->op,
+                    s->n,
+                    s->wide,
+                    s->cells,
+                    s->rows,
+                    s->first_row,
                     upload(on, s->index.data, s->rows * sizeof(unsigned)),
                     upload(on, s->values, s->rows * size_of(s->type))};
   size_t bytes = s->cells * s->n * (s->wide ? sizeof(pkm_wide) : sizeof(pkm_word));

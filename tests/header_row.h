@@ -37,8 +37,9 @@ PKMI_INLINE pkm_wide wide_word(const header_job *job, unsigned long long i) {
   }
 }
 
-#define ONE_LINER(name, word, type, row) \
-  (job->op == PKM_MIN ? pkm_argmin_##name((word *)slot, VALUE(type), row) : pkm_argmax_##name((word *)slot, VALUE(type), row))
+#define ONE_LINER(name, word, type, row)                                  \
+  (job->op == PKM_MIN ? pkm_argmin_##name((word *)slot, VALUE(type), row) \
+                      : pkm_argmax_##name((word *)slot, VALUE(type), row))
 
 PKMI_INLINE void one_liner(const header_job *job, void *slot, unsigned long long i) {
   unsigned long long row = job->first_row + i;

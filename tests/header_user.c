@@ -6,12 +6,12 @@
 #ifdef __CUDACC__
 __global__
 #endif
-void use_header(header_job job, void *words, pkm_lock *locks, double *out);
+    void use_header(header_job job, void *words, pkm_lock *locks, double *out);
 
 #ifdef __CUDACC__
 __global__
 #endif
-void use_header(header_job job, void *words, pkm_lock *locks, double *out) {
+    void use_header(header_job job, void *words, pkm_lock *locks, double *out) {
   offer_row(&job, words, locks, job.rows);
   pkm_word word = pkm_load((const pkm_word *)words);
   pkm_wide wide = pkm_is_empty(word) ? PKM_WIDE_EMPTY : pkm_widen(job.op, word);

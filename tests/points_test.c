@@ -148,7 +148,8 @@ TEST(Log10, IsExactAtEveryNormalPowerOfTen) {
 TEST(Log10, IsWithinThreeUnitsInTheLastPlace) {
   uint64_t seed = 3;
   for (int i = 0; i < 300000 && !test_has_failed(); i++) {
-    double x = i % 2 ? pkmi_to_f64(1 + below(&seed, 0x7FEFFFFFFFFFFFFF)) : 0.25 + (double)below(&seed, 1ULL << 53) * 0x1p-51;
+    double x =
+        i % 2 ? pkmi_to_f64(1 + below(&seed, 0x7FEFFFFFFFFFFFFF)) : 0.25 + (double)below(&seed, 1ULL << 53) * 0x1p-51;
     double found = pkmi_log10(x);
     note("x = %a", x);
     CHECK(fabsl(found - log10l(x)) <= 3 * (nextafter(fabs(found), INFINITY) - fabs(found)));

@@ -57,7 +57,8 @@ TEST_ON_BOTH(Scatter, BatchesInAnyOrderAndRepeatedGiveTheSameBytes) {
   uint64_t seed = 4;
   for (unsigned i = 0; i < 24 && !test_has_failed(); i++) {
     size_t mark = memory_mark();
-    scenario s = {.type = i % 2 ? PKM_F64 : PKM_F32, .op = EVERY_OP[i / 4], .n = 1 + i % 4, .cells = 997, .rows = 140009};
+    scenario s = {
+        .type = i % 2 ? PKM_F64 : PKM_F32, .op = EVERY_OP[i / 4], .n = 1 + i % 4, .cells = 997, .rows = 140009};
     s.strategy = (pkm_strategy)(i % 3);
     fill_scatter(&seed, &s);
     rig whole = open_rig(ON_CPU, &s);
@@ -78,7 +79,8 @@ TEST_ON_BOTH(Scatter, AnIndexOutOfRangeIsNamedAndTheOtherRowsAreApplied) {
   const float values[] = {5, 6, 1, 1, 4, 1};
   const uint64_t counts[] = {[PKM_RAISE] = 3, [PKM_SKIP_NEGATIVE] = 1, [PKM_SKIP] = 0};
   const char *messages[] = {"3 rows, first in row 102", "1 row, first in row 103", ""};
-  scenario s = {.type = PKM_F32, .n = 1, .cells = 2, .rows = 6, .first_row = 100, .values = values, .index = {index, PKM_I32}};
+  scenario s = {
+      .type = PKM_F32, .n = 1, .cells = 2, .rows = 6, .first_row = 100, .values = values, .index = {index, PKM_I32}};
   for (s.out_of_range = PKM_RAISE; s.out_of_range <= PKM_SKIP; s.out_of_range++) {
     rig r = open_rig(on, &s);
     CHECK_EQUAL(apply(&r, &s, 0, s.rows).strays, counts[s.out_of_range]);

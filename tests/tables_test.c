@@ -88,7 +88,8 @@ TEST_ON_BOTH(Lookup, TheLookedUpColumnFollowsTheWinningRow) {
   const float selector[] = {1, 2};
   const int32_t other[] = {10, 20};
   const uint8_t index[] = {0, 0};
-  scenario s = {.type = PKM_F32, .op = PKM_MAX, .n = 1, .cells = 1, .rows = 2, .values = selector, .index = {index, PKM_U8}};
+  scenario s = {
+      .type = PKM_F32, .op = PKM_MAX, .n = 1, .cells = 1, .rows = 2, .values = selector, .index = {index, PKM_U8}};
   rig r = open_rig(on, &s);
   apply(&r, &s, 0, 2);
   int64_t *rows = upload(on, decode(&r).rows, sizeof *rows);
@@ -118,7 +119,8 @@ TEST_ON_BOTH(Lookup, BatchesOfAnyTypeKeepEveryBitAndFillTheEmptySlots) {
     uint64_t missing = 0;
     put_number(type, &missing, 0, NAN);
     for (size_t i = 0; i < COUNT && !test_has_failed(); i++) {
-      CHECK_EQUAL(bits_at(type, out, i), rows[i] < 0 ? missing : bits_at(type, column, (uint64_t)(rows[i] - first_row)));
+      CHECK_EQUAL(bits_at(type, out, i),
+                  rows[i] < 0 ? missing : bits_at(type, column, (uint64_t)(rows[i] - first_row)));
     }
   }
 }

@@ -4,26 +4,31 @@ tracked() { git ls-files --cached --others --exclude-standard "$@"; }
 
 c_files() { tracked '*.c' '*.h' '*.cc' '*.cu' '*.cuh'; }
 
-bazel_files() { tracked BUILD '*/BUILD' WORKSPACE '*.bzl'; }
+# The build uses Bazel's built-in rules, so that it downloads nothing. These warnings ask for downloaded ones.
+BUILT_IN=-native-cc-binary,-native-cc-library,-native-cc-test,-native-cc-common,-native-cc-info
+BUILT_IN+=,-native-sh-binary,-native-sh-test
+
+buildifier() { tracked BUILD '*/BUILD' WORKSPACE '*.bzl' | xargs "$TOOLS/clang/bin/buildifier" --warnings=$BUILT_IN "$@"; }
 
 # tidy PATTERN FLAGS...: headers are checked through the files that include them.
 tidy() {
   local cuda
   cuda=$(echo "$CUDA_HOME"/targets/*/include)
   tracked "$1" | xargs -r -P "$(nproc)" -I{} "$TOOLS/clang/bin/clang-tidy" --quiet {} -- "${@:2}" \
-    -D_GNU_SOURCE -DWITH_CUDA -I. -Ilib/include -isystem "$cuda" -isystem "$cuda/cccl" -isystem "$TOOLS/gtest/include"
+    -D_GNU_SOURCE -DWITH_CUDA -I. -Ilib/include -Itests/stress/include \
+    -isystem "$cuda" -isystem "$cuda/cccl" -isystem "$TOOLS/gtest/include"
 }
 
 reformat() {
   c_files | xargs "$TOOLS/clang/bin/clang-format" -i
-  bazel_files | xargs "$TOOLS/clang/bin/buildifier" --lint=fix
+  buildifier --lint=fix
   "$PYTHON" -m ruff check --no-cache --fix-only --quiet .
   "$PYTHON" -m ruff format --no-cache --quiet .
 }
 
 lint() {
   c_files | xargs "$TOOLS/clang/bin/clang-format" --dry-run --Werror
-  bazel_files | xargs "$TOOLS/clang/bin/buildifier" --mode=check --lint=warn
+  buildifier --mode=check --lint=warn
   "$PYTHON" -m ruff format --no-cache --check .
   "$PYTHON" -m ruff check --no-cache .
   tracked '*.py' ':!python/tests' ':!*_test.py' | xargs "$PYTHON" -m mypy

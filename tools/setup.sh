@@ -1,6 +1,6 @@
 # Pinned tools, installed on first use under .tools/. Sourced by ./run.
 
-TOOLS=$PWD/.tools
+TOOLS=$(realpath .tools)
 PYTHON=$TOOLS/venv/bin/python
 
 # once NAME COMMAND...: runs the command unless this very command has already succeeded.
@@ -51,6 +51,7 @@ need_test_tools() {
   need_cities
   from_conda_forge gtest gtest=1.17.0
   from_pypi pytest 'pytest>=8,<10'
+  from_pypi z3 z3-solver==4.15.4.0
 }
 
 has_gpu() { nvidia-smi -L >/dev/null 2>&1; }

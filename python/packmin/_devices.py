@@ -54,7 +54,9 @@ class Device:
         """A one-dimensional array. `kinds`, if given, are the integer or bool dtype kinds that it may have."""
         array = self.take(name, data)
         if array.ndim != 1 or rows not in (None, len(array)):
-            raise ValueError(f"{name} has shape {array.shape}, but must have shape ({'rows' if rows is None else rows},)")
+            raise ValueError(
+                f"{name} has shape {array.shape}, but must have shape ({'rows' if rows is None else rows},)"
+            )
         if kinds and array.dtype.kind not in kinds:
             if array.size == 0:  # an empty list is float64
                 return self.arrays.empty(0, np.uint8)

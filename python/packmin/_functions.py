@@ -33,7 +33,9 @@ def scatter(
     with device.current():
         values = None if values is None else device.take("values", values)
     features = () if values is None else values.shape[1:2]
-    table = Table(shape_of("size", size) + features, None if values is None else values.dtype, op, n, str(device), nan=nan)
+    table = Table(
+        shape_of("size", size) + features, None if values is None else values.dtype, op, n, str(device), nan=nan
+    )
     table.add(index, values, valid=valid, out_of_range=out_of_range, strategy=strategy)
     return table.result(fill=fill)
 

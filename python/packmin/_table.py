@@ -197,11 +197,15 @@ class Table:
     def _take_values(self, values: Array | None, rows: int, features: tuple[int, ...]) -> Array | None:
         if values is None or self._dtype is None:
             if values is not None or self._dtype is not None:
-                raise TypeError(f"values is {'None' if values is None else 'given'}, but the table's dtype is {self._dtype}")
+                raise TypeError(
+                    f"values is {'None' if values is None else 'given'}, but the table's dtype is {self._dtype}"
+                )
             return None
         values = self._device.take("values", values)
         if values.shape not in ((rows,), (rows, *features)):
-            raise ValueError(f"values has shape {values.shape}, which does not fit {rows} rows and a table of {self._shape}")
+            raise ValueError(
+                f"values has shape {values.shape}, which does not fit {rows} rows and a table of {self._shape}"
+            )
         if values.dtype != self._dtype and values.size:
             raise TypeError(f"values has dtype {values.dtype}, but the table's is {self._dtype}")
         return values

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from oracle import best_rows, host, pixels
 
 import packmin
+from oracle import best_rows, host, pixels
 
 
 @pytest.mark.parametrize("categories", [None, 3])

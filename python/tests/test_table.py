@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from oracle import best_rows, host
 
 import packmin
+from oracle import best_rows, host
 
 RNG = np.random.default_rng(3)
 INDEX, VALUES = RNG.integers(0, 12, 500), RNG.integers(0, 9, 500).astype(np.float32)
@@ -45,7 +45,9 @@ def test_a_table_widens_by_itself(xp, device, how):
         table.merge(filled(xp, device, "max", 200, 500, first_row=offset))
     expected = best_rows(INDEX, VALUES, 12, "max", 3)
     assert table.words.shape == (3, 4, 3, 2)
-    assert_array_equal(host(table.result()[1]).reshape(12, 3), np.where(expected < 200, expected, expected - 200 + offset))
+    assert_array_equal(
+        host(table.result()[1]).reshape(12, 3), np.where(expected < 200, expected, expected - 200 + offset)
+    )
 
 
 def test_an_index_error_keeps_the_other_rows_and_their_numbers(xp, device):
@@ -67,7 +69,9 @@ def test_a_refused_batch_changes_nothing():
     assert (table.words == 2**64 - 1).all()
 
 
-@pytest.mark.parametrize("change", [{"shape": (2, 1)}, {"dtype": "M8[ms]"}, {"op": "max"}, {"n": 1}, {"nan": "propagate"}])
+@pytest.mark.parametrize(
+    "change", [{"shape": (2, 1)}, {"dtype": "M8[ms]"}, {"op": "max"}, {"n": 1}, {"nan": "propagate"}]
+)
 def test_tables_that_differ_are_not_merged(change):
     description = {"shape": (1, 2), "dtype": "M8[s]"}
     with pytest.raises(ValueError, match=f"differ in {next(iter(change))}"):

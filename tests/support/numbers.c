@@ -7,9 +7,9 @@
 static const struct {
   int bits, digits, is_signed;
 } formats[] = {
-    [PKM_F16] = {16, 10, 1}, [PKM_BF16] = {16, 7, 1}, [PKM_F32] = {32, 23, 1},   [PKM_F64] = {64, 52, 1},
-    [PKM_I8] = {8, 0, 1},    [PKM_I16] = {16, 0, 1},  [PKM_I32] = {32, 0, 1},    [PKM_I64] = {64, 0, 1},
-    [PKM_U8] = {8, 0, 0},    [PKM_U16] = {16, 0, 0},  [PKM_U32] = {32, 0, 0},    [PKM_U64] = {64, 0, 0},
+    [PKM_F16] = {16, 10, 1},   [PKM_BF16] = {16, 7, 1}, [PKM_F32] = {32, 23, 1}, [PKM_F64] = {64, 52, 1},
+    [PKM_I8] = {8, 0, 1},      [PKM_I16] = {16, 0, 1},  [PKM_I32] = {32, 0, 1},  [PKM_I64] = {64, 0, 1},
+    [PKM_U8] = {8, 0, 0},      [PKM_U16] = {16, 0, 0},  [PKM_U32] = {32, 0, 0},  [PKM_U64] = {64, 0, 0},
     [PKM_TIME64] = {64, 0, 1},
 };
 
@@ -54,7 +54,8 @@ long double number_at(pkm_type type, const void *data, uint64_t i) {
   int digits = formats[type].digits;
   uint64_t one = 1ULL << digits;
   int exponent = (int)((bits & ~sign) >> digits);
-  long double size = ldexpl((long double)(bits % one + (exponent ? one : 0)), (exponent ? exponent : 1) - bias_of(type) - digits);
+  long double size =
+      ldexpl((long double)(bits % one + (exponent ? one : 0)), (exponent ? exponent : 1) - bias_of(type) - digits);
   if (exponent == 2 * bias_of(type) + 1) size = bits % one ? NAN : INFINITY;
   return negative ? -size : size;
 }

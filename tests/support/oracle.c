@@ -88,7 +88,8 @@ result oracle(const scenario *s) {
     uint64_t slot = list[i].cell * s->n + place;
     int loses_its_sign = s->op != PKM_FIRST && s->op != PKM_LAST && list[i].rank == 0;
     out.rows[slot] = (int64_t)(s->first_row + list[i].row);
-    if (!list[i].is_nan) put_bits(s->type, out.values, slot, loses_its_sign ? 0 : bits_at(s->type, s->values, list[i].element));
+    if (!list[i].is_nan)
+      put_bits(s->type, out.values, slot, loses_its_sign ? 0 : bits_at(s->type, s->values, list[i].element));
   }
   release_to(mark);
   return out;

@@ -74,10 +74,11 @@ result reduce(backend on, const scenario *s) {
 }
 
 static void describe(const scenario *s, uint64_t slot) {
-  note("slot %lu of: type %d, op %d, n %u, wide %u, strategy %d, %lu cells, %lu rows from %lu, %u features, %s, "
-       "index type %d, skew %u",
-       slot, s->type, s->op, s->n, s->wide, s->strategy, s->cells, s->rows, s->first_row, s->features,
-       s->canvas ? "points" : "scatter", s->index.type, s->skew);
+  note(
+      "slot %lu of: type %d, op %d, n %u, wide %u, strategy %d, %lu cells, %lu rows from %lu, %u features, %s, "
+      "index type %d, skew %u",
+      slot, s->type, s->op, s->n, s->wide, s->strategy, s->cells, s->rows, s->first_row, s->features,
+      s->canvas ? "points" : "scatter", s->index.type, s->skew);
 }
 
 void check_same(const scenario *s, result actual, result expected) {

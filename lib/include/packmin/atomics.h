@@ -40,9 +40,9 @@ PKMI_INLINE pkmi_u64 pkmi_cas_64(pkmi_u64 *at, pkmi_u64 expected, pkmi_u64 desir
 PKMI_INLINE pkmi_u64 pkmi_cas_acquire_64(pkmi_u64 *at, pkmi_u64 expected, pkmi_u64 desired) {
   pkmi_u64 found;
   asm volatile("atom.acquire.gpu.cas.b64 %0, [%1], %2, %3;"
-                   : "=l"(found)
-                   : "l"(at), "l"(expected), "l"(desired)
-                   : "memory");
+               : "=l"(found)
+               : "l"(at), "l"(expected), "l"(desired)
+               : "memory");
   return found;
 }
 
@@ -57,9 +57,9 @@ PKMI_INLINE pkmi_u32 pkmi_load_32(const pkmi_u32 *at) {
 PKMI_INLINE pkmi_u32 pkmi_cas_acquire_32(pkmi_u32 *at, pkmi_u32 expected, pkmi_u32 desired) {
   pkmi_u32 found;
   asm volatile("atom.acquire.gpu.cas.b32 %0, [%1], %2, %3;"
-                   : "=r"(found)
-                   : "l"(at), "r"(expected), "r"(desired)
-                   : "memory");
+               : "=r"(found)
+               : "l"(at), "r"(expected), "r"(desired)
+               : "memory");
   return found;
 }
 
@@ -76,23 +76,23 @@ PKMI_INLINE pkm_wide pkmi_load_128(int mode, const pkm_wide *at) {
   pkm_wide found;
   if (mode & PKMI_NEAR_LOOK) {
     asm volatile("{ .reg .b128 w; ld.relaxed.cta.b128 w, [%2]; mov.b128 {%0, %1}, w; }"
-                     : "=l"(found.lo), "=l"(found.hi)
-                     : "l"(at)
-                     : "memory");
+                 : "=l"(found.lo), "=l"(found.hi)
+                 : "l"(at)
+                 : "memory");
   } else {
     asm volatile("{ .reg .b128 w; ld.relaxed.gpu.b128 w, [%2]; mov.b128 {%0, %1}, w; }"
-                     : "=l"(found.lo), "=l"(found.hi)
-                     : "l"(at)
-                     : "memory");
+                 : "=l"(found.lo), "=l"(found.hi)
+                 : "l"(at)
+                 : "memory");
   }
   return found;
 }
 
 PKMI_INLINE void pkmi_store_128(pkm_wide *at, pkm_wide value) {
   asm volatile("{ .reg .b128 w; mov.b128 w, {%1, %2}; st.relaxed.gpu.b128 [%0], w; }"
-                   :
-                   : "l"(at), "l"(value.lo), "l"(value.hi)
-                   : "memory");
+               :
+               : "l"(at), "l"(value.lo), "l"(value.hi)
+               : "memory");
 }
 
 PKMI_INLINE pkm_wide pkmi_cas_128(pkm_wide *at, pkm_wide expected, pkm_wide desired) {
