@@ -10,6 +10,12 @@ static __device__ __noinline__ pkmi_u32 pixel_of(const pkmi_ruler *ruler, pkmi_u
   return pkmi_pixel(ruler, ruler->axis.scale, pkmi_coordinate(ruler->column.type, element(ruler->column, row)));
 }
 
+// One lane adds for all that share its cell.
+static __device__ void count_row(pkmi_u64 *counts, pkmi_u64 cell) {
+  unsigned peers = __match_any_sync(__activemask(), cell);
+  if (threadIdx.x % PKMI_LANES == __ffs((int)peers) - 1) atomicAdd(&counts[cell], (pkmi_u64)__popc(peers));
+}
+
 template <int MODE>
 static __global__ void direct(const __grid_constant__ pkmi_job job) {
   const pkm_batch &batch = job.batch;
@@ -31,7 +37,12 @@ static __global__ void direct(const __grid_constant__ pkmi_job job) {
 
     pkm_wide word =
         pkmi_pack(MODE, pkmi_type_kind(type), job.table.op, pkmi_value_bits(type, raw), batch.first_row + row);
-    pkmi_settle(MODE, &job, job.table.words, cell, word);
+    if (pkm_wide_is_empty(word)) continue;
+    if ((MODE & PKMI_WIDE) && job.counting) {
+      count_row((pkmi_u64 *)job.table.words, cell);
+    } else {
+      pkmi_settle(MODE, &job, job.table.words, cell, word);
+    }
   }
 }
 

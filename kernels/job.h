@@ -17,6 +17,7 @@ typedef struct {
   pkm_column index;     /* each row's cell, or its category; of PKM_NO_TYPE for points with no categories */
   pkmi_u64 index_limit; /* one past the last valid index */
   int points;
+  int counting; /* table.words is a 64-bit count for each cell, of the words that are not empty */
   pkmi_ruler x, y;
   int cas_loop;        /* PKMI_CAS_LOOP or 0 */
   pkm_lock *locks;     /* one for each cell, or NULL for the lock-free strategies */

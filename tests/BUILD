@@ -11,6 +11,7 @@ package(default_testonly = True)
     "arguments_test": [],
     "bound_test": ["//kernels:shared"],
     "cases_test": [],
+    "count_test": [],
     "header_test": [":header_forms"],
     "large_test": [],
     "layout_test": [":header_forms"],

@@ -8,6 +8,7 @@
 
 enum {
   STEP_ITEMS = 16384,
+  TALLY_BITS = 9,
   PREFETCH_AHEAD = 24, /* rows: about one trip to the last-level cache */
 };
 
@@ -44,6 +45,30 @@ PKMI_INLINE void offer_block(int mode, const pkmi_job *job, unsigned count, unsi
   }
 }
 
+/* Counts wait here, so that threads do not fight over a crowded cell's. A cell that needs the place sends them on. */
+typedef struct {
+  pkmi_u64 cell, count;
+} tally;
+
+static void send_tally(const pkmi_job *job, tally waiting) {
+  if (waiting.count) __atomic_fetch_add((pkmi_u64 *)job->table.words + waiting.cell, waiting.count, __ATOMIC_RELAXED);
+}
+
+static void count_block(const pkmi_job *job, unsigned count, unsigned feature, const pkmi_u64 *cells,
+                        const pkmi_u64 *hi, tally *tallies) {
+  for (unsigned i = 0; i < count; i++) {
+    if (cells[i] == PKMI_NO_CELL || hi[i] == PKM_EMPTY) continue;
+    pkmi_u64 cell = cells[i] * job->batch.features + feature;
+    tally *waiting = &tallies[cell * 0x9E3779B97F4A7C15ULL >> (64 - TALLY_BITS)];
+    if (waiting->cell != cell) {
+      __builtin_prefetch((pkmi_u64 *)job->table.words + cell, 1);
+      send_tally(job, *waiting);
+      *waiting = (tally){cell, 0};
+    }
+    waiting->count++;
+  }
+}
+
 static void reduce_piece(const void *work, uint64_t step) {
   const scrambled_job *scrambled = work;
   const pkmi_job *job = scrambled->job;
@@ -52,19 +77,23 @@ static void reduce_piece(const void *work, uint64_t step) {
   pkmi_u64 cells[PKMI_BLOCK + PREFETCH_AHEAD];
   pkmi_u64 hi[PKMI_BLOCK];
   pkmi_u64 lo[PKMI_BLOCK];
+  tally tallies[1 << TALLY_BITS] = {{0, 0}};
   for (; first < end; first += PKMI_BLOCK) {
     unsigned count = (unsigned)smaller(PKMI_BLOCK, end - first);
     pkmi_read_cells(job, first, count, cells);
     for (unsigned i = count; i < count + PREFETCH_AHEAD; i++) cells[i] = PKMI_NO_CELL;
     for (unsigned feature = 0; feature < job->batch.features && job->table.cells; feature++) {
       pkmi_read_words(job, first, count, feature, hi, lo);
-      if (job->table.wide) {
+      if (job->counting) {
+        count_block(job, count, feature, cells, hi, tallies);
+      } else if (job->table.wide) {
         offer_block(PKMI_WIDE, job, count, feature, cells, hi, lo);
       } else {
         offer_block(PKMI_NARROW, job, count, feature, cells, hi, lo);
       }
     }
   }
+  for (size_t i = 0; job->counting && i < 1 << TALLY_BITS; i++) send_tally(job, tallies[i]);
 }
 
 static pkm_status reduce(const pkmi_call *call, pkmi_job *job) {

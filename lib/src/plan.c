@@ -59,7 +59,7 @@ void pkmi_make_plan(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, pkm
   plan->phase_count = 0;
   /* A sweep counts cells and chunks in 32 bits. */
   int sweepable = job->batch.features == 1 && table->cells > 0 && table->cells < UINT32_MAX && rows >> 37 == 0;
-  if (!sweepable || rows < T("DIRECT", 1 << 16)) return;
+  if (!sweepable || job->counting || rows < T("DIRECT", 1 << 16)) return;
 
   pkmi_sweep sweep = {.piece_shift = T("PIECE", 3), .shared_limit = (unsigned)gpu->shared_bytes};
   uint64_t piece_rows = chunk_rows << sweep.piece_shift;

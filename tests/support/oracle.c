@@ -70,7 +70,8 @@ static size_t list_candidates(const scenario *s, candidate *list, result *out) {
 
 result oracle(const scenario *s) {
   uint64_t slots = s->cells * s->n;
-  result out = {allocate(ON_CPU, slots * size_of(s->type)), allocate(ON_CPU, slots * sizeof(int64_t)), 0, 0};
+  result out = {allocate(ON_CPU, slots * size_of(s->type)), allocate(ON_CPU, slots * sizeof(int64_t)), 0, 0,
+                filled(ON_CPU, 0, s->cells * sizeof(uint64_t))};
   uint64_t missing = 0;
   put_number(s->type, &missing, 0, NAN);
   for (uint64_t slot = 0; slot < slots; slot++) {
@@ -84,6 +85,7 @@ result oracle(const scenario *s) {
   qsort(list, count, sizeof *list, by_cell_then_merit);
   for (size_t i = 0, place = 0; i < count; i++) {
     place = i > 0 && list[i].cell == list[i - 1].cell ? place + 1 : 0;
+    out.counts[list[i].cell]++;
     if (place >= s->n) continue;
     uint64_t slot = list[i].cell * s->n + place;
     int loses_its_sign = s->op != PKM_FIRST && s->op != PKM_LAST && list[i].rank == 0;

@@ -44,15 +44,18 @@ result apply(const rig *r, const scenario *s, uint64_t begin, uint64_t end) {
   pkm_status status;
   if (s->canvas) {
     batch.category = index;
-    status = pkm_points(&r->context, &r->table, &batch, s->canvas, slice(r, s, s->x, begin, end),
-                        slice(r, s, s->y, begin, end), &last_error);
+    pkm_column x = slice(r, s, s->x, begin, end);
+    pkm_column y = slice(r, s, s->y, begin, end);
+    status = r->counts.size ? pkm_count_points(&r->context, &r->counts, &batch, s->canvas, x, y, &last_error)
+                            : pkm_points(&r->context, &r->table, &batch, s->canvas, x, y, &last_error);
   } else {
-    status = pkm_scatter(&r->context, &r->table, &batch, index, &last_error);
+    status = r->counts.size ? pkm_count_scatter(&r->context, &r->counts, &batch, index, &last_error)
+                            : pkm_scatter(&r->context, &r->table, &batch, index, &last_error);
   }
   if (status == PKM_OK) status = pkm_finish(&r->context, &last_error);
   if (status != PKM_OUT_OF_RANGE) CHECK_OK(status);
   release_to(mark);
-  return (result){NULL, NULL, last_error.row_count, last_error.lowest_row};
+  return (result){NULL, NULL, last_error.row_count, last_error.lowest_row, NULL};
 }
 
 result decode(const rig *r) {
@@ -61,7 +64,7 @@ result decode(const rig *r) {
   void *values = filled(r->on, 0xAB, value_bytes);
   int64_t *rows = filled(r->on, 0xAB, slots * sizeof *rows);
   CHECK_OK(pkm_decode(&r->context, &r->table, NULL, r->table.type ? values : NULL, rows, &last_error));
-  return (result){download(r->on, values, value_bytes), download(r->on, rows, slots * sizeof *rows), 0, 0};
+  return (result){download(r->on, values, value_bytes), download(r->on, rows, slots * sizeof *rows), 0, 0, NULL};
 }
 
 result reduce(backend on, const scenario *s) {

@@ -27,6 +27,7 @@ typedef struct {
   void *values;
   int64_t *rows;
   uint64_t strays, lowest_stray;
+  uint64_t *counts; /* from the oracle: the rows that each cell was offered */
 } result;
 
 /* The plain way: sort the rows by cell, value and row, and take the first n of each cell. */
@@ -38,6 +39,7 @@ typedef struct {
   pkm_context context;
   pkm_table table;
   size_t bytes;
+  pkm_counts counts; /* if its size is set, rows are counted here instead */
 } rig;
 
 rig open_rig(backend on, const scenario *s);

@@ -133,6 +133,14 @@ typedef struct {
   uint64_t categories;
 } pkm_canvas;
 
+/* A number of rows for each cell, in the caller's memory. */
+typedef struct {
+  size_t size;
+  uint64_t *counts;
+  uint64_t cells;
+  pkm_type type; /* of the batch's values, whose NaN and NaT are not counted; PKM_NO_TYPE for a batch with none */
+} pkm_counts;
+
 /* The bytes that a table's words take. Its `words` may still be NULL. */
 PKMI_EXPORT pkm_status pkm_table_bytes(const pkm_table *table, size_t *bytes, pkm_error *error);
 
@@ -151,6 +159,13 @@ PKMI_EXPORT pkm_status pkm_scatter(const pkm_context *context, const pkm_table *
 /* Offers each row to the pixel that holds its point. Points off the canvas, and NaN coordinates, are dropped. */
 PKMI_EXPORT pkm_status pkm_points(const pkm_context *context, const pkm_table *table, const pkm_batch *batch,
                                   const pkm_canvas *canvas, pkm_column x, pkm_column y, pkm_error *error);
+
+/* Each adds one to a cell's count for every row that pkm_scatter or pkm_points would offer it, and needs no workspace.
+ * Unlike those, a batch that is applied twice counts twice. */
+PKMI_EXPORT pkm_status pkm_count_scatter(const pkm_context *context, const pkm_counts *counts, const pkm_batch *batch,
+                                         pkm_column index, pkm_error *error);
+PKMI_EXPORT pkm_status pkm_count_points(const pkm_context *context, const pkm_counts *counts, const pkm_batch *batch,
+                                        const pkm_canvas *canvas, pkm_column x, pkm_column y, pkm_error *error);
 
 /* Offers the words of `other`, whose rows are all below `other_rows`, with `row_offset` added to each row. The two
  * have the same cells, type, op and n. A narrow table may be merged into a wide one. */
