@@ -27,10 +27,10 @@ cuda_library(
     deps = [":data"],
 )
 
-cc_binary(
-    name = "bench",
+cc_library(
+    name = "cases",
     srcs = [
-        "main.c",
+        "cases.c",
         "measure.c",
         "measure.h",
         "packmin.c",
@@ -40,4 +40,19 @@ cc_binary(
         ":peers",
         "//lib:packmin",
     ],
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "bench",
+    srcs = ["main.c"],
+    copts = C11,
+    deps = [":cases"],
+)
+
+# For python_peers.py.
+cc_binary(
+    name = "libbench.so",
+    linkshared = True,
+    deps = [":cases"],
 )

@@ -31,7 +31,7 @@ typedef struct {
   float longitude, latitude, population;
 } city;
 
-/* bench/job.py mirrors this. Points lie in the unit square. */
+/* bench/python_peers.py mirrors this. Points lie in the unit square. */
 typedef struct {
   uint64_t rows;
   uint32_t width, height, n;
@@ -47,12 +47,10 @@ typedef struct {
   size_t scratch_bytes;
 } bench_job;
 
-#define BENCH_EXPORT __attribute__((visibility("default")))
+void make_input(bench_job *job, input_kind kind, const city *cities, uint32_t city_count);
 
-BENCH_EXPORT void make_input(bench_job *job, input_kind kind, const city *cities, uint32_t city_count);
-
-/* Whether the outputs are exactly right, found by comparing plain numbers: it uses nothing of Packmin. */
-BENCH_EXPORT int outputs_are_right(const bench_job *job);
+/* Whether the outputs are right, found by comparing plain numbers: it uses nothing of Packmin. */
+int outputs_are_right(const bench_job *job, int ties_may_vary);
 
 uint64_t outputs_digest(const bench_job *job);
 
@@ -61,6 +59,17 @@ uint64_t outputs_digest(const bench_job *job);
 typedef int contender(const bench_job *job);
 contender read_inputs, with_packmin, with_packmin_lock, with_one_liner, with_look_and_min, with_lock_for_every_row,
     with_row_cas, with_cub_sort;
+
+typedef struct {
+  const char *name;
+  contender *run;
+  contender *prepare; /* if given, called untimed on each new input; 0 if the peer cannot do the job */
+  double patience_ms; /* a part of the rows may take this long, beyond twice Packmin's time for all of them */
+  int ties_may_vary;  /* it promises the right values, but any of the rows that have them */
+} peer;
+
+/* The whole benchmark, with more peers than its own. Returns an exit status. */
+__attribute__((visibility("default"))) int bench_main(int argc, char **argv, const peer *more, unsigned more_count);
 
 static inline void must_at(cudaError_t error, const char *file, int line) {
   if (error == cudaSuccess) return;

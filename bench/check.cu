@@ -12,22 +12,29 @@ static u64 take_tally() {
 }
 
 template <class Value>
-static __device__ bool slot_is_sound(const bench_job &job, u64 slot) {
+static __device__ bool precedes(int op, bool ties_may_vary, Value a, u64 a_row, Value b, u64 b_row) {
+  return ties_may_vary && a == b ? a_row != b_row : beats(op, a, a_row, b, b_row);
+}
+
+template <class Value>
+static __device__ bool slot_is_sound(const bench_job &job, bool ties_may_vary, u64 slot) {
   const Value *out = (const Value *)job.out_values;
   int64_t row = job.out_rows[slot];
   if (row == -1) return isnan(out[slot]);
   if ((u64)row >= job.rows || job.index[row] != slot / job.n || ((const Value *)job.values)[row] != out[slot])
     return false;
   if (slot % job.n == 0) return true;
-  return job.out_rows[slot - 1] >= 0 && beats(job.op, out[slot - 1], job.out_rows[slot - 1], out[slot], row);
+  return job.out_rows[slot - 1] >= 0 &&
+         precedes(job.op, ties_may_vary, out[slot - 1], job.out_rows[slot - 1], out[slot], row);
 }
 
 template <class Value>
-static __device__ bool row_is_placed(const bench_job &job, u64 row) {
+static __device__ bool row_is_placed(const bench_job &job, bool ties_may_vary, u64 row) {
   u64 first = (u64)job.index[row] * job.n;
   u64 last = first + job.n - 1;
   Value value = ((const Value *)job.values)[row];
-  if (job.out_rows[last] >= 0 && beats(job.op, ((const Value *)job.out_values)[last], job.out_rows[last], value, row)) {
+  if (job.out_rows[last] >= 0 &&
+      precedes(job.op, ties_may_vary, ((const Value *)job.out_values)[last], job.out_rows[last], value, row)) {
     return true;
   }
   bool listed = false;
@@ -36,18 +43,18 @@ static __device__ bool row_is_placed(const bench_job &job, u64 row) {
 }
 
 template <class Value>
-static int right_as(bench_job job) {
+static int right_as(bench_job job, bool ties_may_vary) {
   each(cells_of(&job) * job.n, [=] __device__(u64 slot) {
-    if (!slot_is_sound<Value>(job, slot)) tally = 1;
+    if (!slot_is_sound<Value>(job, ties_may_vary, slot)) tally = 1;
   });
   each(job.rows, [=] __device__(u64 row) {
-    if (!row_is_placed<Value>(job, row)) tally = 1;
+    if (!row_is_placed<Value>(job, ties_may_vary, row)) tally = 1;
   });
   return take_tally() == 0;
 }
 
-int outputs_are_right(const bench_job *job) {
-  return job->type == PKM_F64 ? right_as<double>(*job) : right_as<float>(*job);
+int outputs_are_right(const bench_job *job, int ties_may_vary) {
+  return job->type == PKM_F64 ? right_as<double>(*job, ties_may_vary) : right_as<float>(*job, ties_may_vary);
 }
 
 uint64_t outputs_digest(const bench_job *given) {

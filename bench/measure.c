@@ -24,39 +24,40 @@ static int rising(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static int is_right(const bench_job *job, uint64_t *digest) {
+static int is_right(const peer *who, const bench_job *job, uint64_t *digest) {
+  if (who->ties_may_vary) return outputs_are_right(job, 1);
   if (*digest) return outputs_digest(job) == *digest;
-  if (!outputs_are_right(job)) return 0;
+  if (!outputs_are_right(job, 0)) return 0;
   *digest = outputs_digest(job);
   return 1;
 }
 
-/* With no digest, there is no result to check. A run of over twice the budget is not repeated. */
-static timing time_runs(contender *run, const bench_job *job, uint64_t *digest) {
+/* A run of over twice the budget is not repeated. With no digest, there is no result to check. */
+timing time_contender(const peer *who, const bench_job *job, uint64_t *digest) {
   timing out = {0, job->rows, 0};
   double times[MOST_RUNS];
   double spent = 0;
   size_t runs = 0;
   do {
     if (digest) MUST(cudaMemset(job->out_rows, 0x55, cells_of(job) * job->n * sizeof *job->out_rows));
-    spent += times[runs++] = time_once(run, job);
+    spent += times[runs++] = time_once(who->run, job);
     if (spent == 0) return out;
-    if (digest) out.wrong |= !is_right(job, digest);
+    if (digest) out.wrong |= !is_right(who, job, digest);
   } while (runs < MOST_RUNS && times[0] < 2 * BUDGET_MS && (runs < LEAST_RUNS || runs % 2 == 0 || spent < BUDGET_MS));
   qsort(times, runs, sizeof *times, rising);
   out.ms = times[runs / 2];
   return out;
 }
 
-timing time_floor(const bench_job *job) { return time_runs(read_inputs, job, NULL); }
+timing time_floor(const bench_job *job) { return time_contender(&(peer){.run = read_inputs}, job, NULL); }
 
-timing time_contender(contender *run, const bench_job *job, uint64_t *digest) { return time_runs(run, job, digest); }
-
-timing time_cautiously(contender *run, const bench_job *job, uint64_t *digest, double enough_ms) {
+timing time_cautiously(const peer *who, const bench_job *job, uint64_t *digest, double enough_ms) {
   bench_job prefix = *job;
   for (prefix.rows = 1024; prefix.rows < job->rows / 2; prefix.rows *= 4) {
-    double ms = time_once(run, &prefix);
-    if (ms > enough_ms) return (timing){ms, prefix.rows, !outputs_are_right(&prefix)};
+    /* A first slow run may have been loading code or growing a pool, so it takes a second to stop. */
+    double ms = time_once(who->run, &prefix);
+    if (ms > enough_ms && ms < 100) ms = time_once(who->run, &prefix);
+    if (ms > enough_ms) return (timing){ms, prefix.rows, !outputs_are_right(&prefix, who->ties_may_vary)};
   }
-  return time_runs(run, job, digest);
+  return time_contender(who, job, digest);
 }

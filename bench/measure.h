@@ -13,10 +13,10 @@ typedef struct {
 timing time_floor(const bench_job *job);
 
 /* `digest` is that of the right result, or 0 until one has been checked. */
-timing time_contender(contender *run, const bench_job *job, uint64_t *digest);
+timing time_contender(const peer *who, const bench_job *job, uint64_t *digest);
 
 /* For a contender that may take minutes on a crowded cell: it gets longer and longer prefixes of the rows, and
  * stops once one takes `enough_ms`. */
-timing time_cautiously(contender *run, const bench_job *job, uint64_t *digest, double enough_ms);
+timing time_cautiously(const peer *who, const bench_job *job, uint64_t *digest, double enough_ms);
 
 #endif

@@ -1,7 +1,7 @@
 /* A 16-bit bound on a tile of cells, which rejects rows without a trip to the table.
  *
  * It is the distance from a base word up to the tile's worst kept word, rounded up to a tiny floating-point number.
- * The base is the best of all tiles' worst words, so the precision follows the words actually kept, whether they
+ * The base is the best of all such words, so the precision follows the words actually kept, whether they
  * differ in their exponents, in a narrow band of values, or only in their rows.
  *
  * The distance is the whole bound, shifted left by its own lowest 6 bits: two instructions on a GPU. In a wide word
@@ -12,7 +12,7 @@
 
 #include <packmin.h>
 
-enum { PKMI_BOUND_UPPER = 64, PKMI_UNBOUNDED = 0x10000 };
+enum { PKMI_BOUND_UPPER = 64, PKMI_UNBOUNDED = 0 };
 
 /* The worst word that a bound lets through. */
 PKMI_INLINE pkm_wide pkmi_bound_limit(int mode, pkm_wide base, unsigned bound) {
@@ -23,7 +23,7 @@ PKMI_INLINE pkm_wide pkmi_bound_limit(int mode, pkm_wide base, unsigned bound) {
 }
 
 PKMI_INLINE int pkmi_bound_rejects(int mode, pkm_wide base, unsigned bound, pkm_wide word) {
-  return pkm_wide_less(pkmi_bound_limit(mode, base, bound), word);
+  return pkm_wide_less(pkmi_bound_limit(mode, base, bound), word) & (bound != PKMI_UNBOUNDED);
 }
 
 /* A bound that rejects only words above `worst`, or PKMI_UNBOUNDED if rounding up would pass the top of the range. */

@@ -20,7 +20,7 @@ static __device__ __forceinline__ pkmi_u32 digit(pkm_wide word, int i) {
 
 template <int MODE>
 struct Chunk {
-  static constexpr int ROWS = MODE & PKMI_WIDE ? WROWS : NROWS;
+  static constexpr int ROWS = MODE & PKMI_WIDE ? PKMI_WIDE_LANE_ROWS : PKMI_NARROW_LANE_ROWS;
   pkmi_u32 cell[ROWS];  // always inside the table, even for a row that is ignored
   pkm_wide word[ROWS];
   unsigned alive;  // a bit for each of the lane's rows that may still win
@@ -32,11 +32,6 @@ struct Input {
   pkmi_kind kind;
   unsigned value_bytes, index_bytes;
   pkmi_u32 index_limit;  // no higher than a signed type's sign bit, so that one comparison rejects negatives too
-  struct {
-    const char *data;
-    unsigned bytes;
-  } columns[5];
-  unsigned column_count;
 };
 
 static inline Input input_of(const pkmi_job *job) {
@@ -47,42 +42,11 @@ static inline Input input_of(const pkmi_job *job) {
   input.index_bytes = pkmi_type_bytes(job->index.type);
   pkmi_u64 sign = pkmi_type_is_signed(job->index.type) ? 1ULL << (8 * input.index_bytes - 1) : ~0ULL;
   input.index_limit = (pkmi_u32)(job->index_limit < sign ? job->index_limit : sign);
-  const pkm_column columns[] = {
-      {job->batch.values, job->table.type}, job->index, job->x.column, job->y.column, {job->batch.valid, PKM_U8}};
-  for (pkm_column column : columns) {
-    if (column.data) input.columns[input.column_count++] = {(const char *)column.data, pkmi_type_bytes(column.type)};
-  }
   return input;
 }
 
-// Asks L2 for a chunk ahead of its use, so that memory stays busy while the warp waits for the table.
-static __device__ __forceinline__ void prefetch(const Input &input, pkmi_u64 start, unsigned rows) {
-  unsigned lane = threadIdx.x % PKMI_LANES;
-#pragma unroll 1
-  for (unsigned i = 0; i < input.column_count; i++) {
-    const char *from = input.columns[i].data + start * input.columns[i].bytes;
-    unsigned bytes = rows * input.columns[i].bytes;
-#if PF == 1
-    if (lane * 128 < bytes) asm volatile("prefetch.global.L2 [%0];" ::"l"(from + lane * 128));
-#elif PF == 2
-    if (lane * 64 < bytes) asm volatile("prefetch.global.L2 [%0];" ::"l"(from + lane * 64));
-#elif PF >= 3 && __CUDA_ARCH__ >= 900
-    unsigned skipped = (unsigned)-(pkmi_u64)from % 16;
-    if (lane == 0) {
-#if PF == 3
-      asm volatile(
-          "{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy;"
-          "  cp.async.bulk.prefetch.L2.global.L2::cache_hint [%0], %1, policy; }" ::"l"(from + skipped),
-          "r"((bytes - skipped) & ~15U));
-#else
-      asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from + skipped), "r"((bytes - skipped) & ~15U));
-#endif
-    }
-#endif
-  }
-}
-
-// Inputs are read once, so they are loaded as streaming: the first to leave the caches.
+// Inputs are read once, so they are loaded as streaming: the first to leave the caches. Prefetching them to L2
+// costs more of its bandwidth than it saves in waiting.
 template <class Stored, class Raw, int ROWS>
 static __device__ __forceinline__ void load_as(const void *data, pkmi_u64 first, Raw (&raw)[ROWS]) {
   EACH_ROW(j) raw[j] = (Raw)__ldcs((const Stored *)data + first + (pkmi_u64)j * PKMI_LANES);

@@ -2,69 +2,65 @@
 #ifndef KERNELS_CULL_CUH
 #define KERNELS_CULL_CUH
 
+#include <cuda_pipeline_primitives.h>
+
 #include "kernels/bound.h"
-#include "kernels/chunk.cuh"
+#include "kernels/queue.cuh"
 
 // A block's copy of the sieve.
 struct Sieve {
   pkm_wide base;
   const uint16_t *bounds;
-  const pkmi_u32 *open;
-  bool any_open;
+  const pkmi_u32 *choices;
 };
 
-// Returns true if the thread copied any set bit.
-static __device__ __forceinline__ bool copy_vectors(uint4 *to, const void *from, unsigned count) {
-  constexpr unsigned THREADS = PKMI_SWEEP_WARPS * PKMI_LANES;
-  constexpr int ROWS = 4;
-  unsigned any = 0;
-  for (unsigned first = threadIdx.x; first < count; first += ROWS * THREADS) {
-    uint4 bits[ROWS];
-    EACH_ROW(j) bits[j] = __ldcg((const uint4 *)from + min(first + j * THREADS, count - 1));
-    EACH_ROW(j) {
-      if (first + j * THREADS < count) to[first + j * THREADS] = bits[j];
-      any |= bits[j].x | bits[j].y | bits[j].z | bits[j].w;
-    }
+static __device__ __forceinline__ void start_copy(uint4 *to, const void *from, unsigned bytes) {
+  for (unsigned i = threadIdx.x; i < bytes / sizeof(uint4); i += PKMI_SWEEP_THREADS) {
+    __pipeline_memcpy_async(to + i, (const uint4 *)from + i, sizeof(uint4));
   }
-  return any != 0;
+}
+
+static __device__ __forceinline__ void finish_copies() {
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  __syncthreads();
 }
 
 template <int MODE>
-static __device__ __forceinline__ Sieve copy_sieve(const pkmi_sieve &from, uint4 *shared) {
-  unsigned bound_vectors = pkmi_sieve_tiles(&from) * 2 / sizeof(uint4);
-  copy_vectors(shared, from.memory->bounds, bound_vectors);
-  bool any_open = copy_vectors(shared + bound_vectors, from.memory->open, from.groups / 8 / sizeof(uint4));
-  pkm_wide base = MODE & PKMI_WIDE ? from.memory->base : pkmi_lift(from.memory->base.hi);
-  return {base, (const uint16_t *)shared, (const pkmi_u32 *)(shared + bound_vectors), __syncthreads_or(any_open) != 0};
+static __device__ __forceinline__ Sieve copy_sieve(const pkmi_sieve &from, uint4 *bounds) {
+  uint4 *choices = bounds + pkmi_sieve_bound_bytes(&from) / sizeof(uint4);
+  start_copy(bounds, from.memory->bounds, pkmi_sieve_bound_bytes(&from));
+  start_copy(choices, from.memory->choices, from.groups / 8);
+  pkm_wide base = from.groups ? from.memory->base : PKM_WIDE_EMPTY;
+  finish_copies();
+  return {MODE & PKMI_WIDE ? base : pkmi_lift(base.hi), (const uint16_t *)bounds, (const pkmi_u32 *)choices};
 }
 
 template <int MODE>
 static __device__ __forceinline__ unsigned cull_by_sieve(const Chunk<MODE> &chunk, const pkmi_sieve &shape,
                                                          const Sieve &sieve) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
+  if (!shape.groups) return ~0U;
   unsigned alive = 0;
   EACH_ROW(j) {
-    unsigned bound = sieve.bounds[chunk.cell[j] >> shape.tile_shift];
+    pkmi_u32 group = chunk.cell[j] >> shape.group_shift;
+    unsigned choice = __funnelshift_r(sieve.choices[group / 32], 0, group) & 1;
+    unsigned bound = sieve.bounds[(group >> shape.tile_shift) * 2 + choice];
     if (!pkmi_bound_rejects(MODE, sieve.base, bound, chunk.word[j])) alive |= 1U << j;
-  }
-  if (sieve.any_open) {
-    EACH_ROW(j) {
-      pkmi_u32 group = chunk.cell[j] >> shape.group_shift;
-      alive |= (sieve.open[group / 32] >> group % 32 & 1) << j;
-    }
   }
   return alive;
 }
 
 // Reads only the upper half of each cell's last word: ties on it are settled later.
 template <int MODE>
-static __device__ __forceinline__ unsigned cull_by_own_table(const Chunk<MODE> &chunk, const void *words, unsigned n) {
+static __device__ __forceinline__ unsigned cull_by_own_table(const Chunk<MODE> &chunk, const pkm_table &table,
+                                                             const void *own) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
-  unsigned cell_halves = MODE & PKMI_WIDE ? 2 * n : n;
-  const volatile pkmi_u64 *last = (const pkmi_u64 *)words + cell_halves - 1;
+  constexpr unsigned HALVES = MODE & PKMI_WIDE ? 2 : 1;
+  const volatile pkmi_u64 *last = (const pkmi_u64 *)own + (table.n * HALVES - 1);
   unsigned alive = 0;
   EACH_ROW(j) {
-    unsigned at = chunk.cell[j] * cell_halves;
+    unsigned at = chunk.cell[j] * pkmi_shared_pitch(&table) * HALVES;
     if (chunk.word[j].hi <= last[at]) alive |= 1U << j;
   }
   return alive;

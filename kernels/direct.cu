@@ -1,19 +1,9 @@
-// The plain kernel: one thread for each value, straight to the table. It wins on small batches, where nothing
-// repays a sweep's set-up, and on rows of features, whose cells are adjacent already.
-#include "kernels/grid.cuh"
-
-static __device__ pkmi_u64 element(pkm_column column, pkmi_u64 i) {
-  return pkmi_read(pkmi_type_bytes(column.type), column.data, i);
-}
+// The plain kernel: one thread for each value, straight to the table. It counts, and wins on small batches, where
+// nothing repays a sweep's set-up.
+#include "kernels/row.cuh"
 
 static __device__ __noinline__ pkmi_u32 pixel_of(const pkmi_ruler *ruler, pkmi_u64 row) {
   return pkmi_pixel(ruler, ruler->axis.scale, pkmi_coordinate(ruler->column.type, element(ruler->column, row)));
-}
-
-// One lane adds for all that share its cell.
-static __device__ void count_row(pkmi_u64 *counts, pkmi_u64 cell) {
-  unsigned peers = __match_any_sync(__activemask(), cell);
-  if (threadIdx.x % PKMI_LANES == __ffs((int)peers) - 1) atomicAdd(&counts[cell], (pkmi_u64)__popc(peers));
 }
 
 template <int MODE>
@@ -24,13 +14,8 @@ static __global__ void direct(const __grid_constant__ pkmi_job job) {
     pkmi_u64 row = batch.features == 1 ? i : i / batch.features;
     pkmi_u64 feature = i - row * batch.features;
     pkmi_u64 raw = pkmi_read(pkmi_type_bytes(type), batch.values, i);
-    if (batch.valid && !batch.valid[row]) continue;
-
-    pkmi_u64 index = pkmi_integer(job.index.type, element(job.index, row));
-    if (index >= job.index_limit) {
-      if (feature == 0 && pkmi_is_stray(&job, index)) pkmi_count_strays(job.strays, 1, batch.first_row + row);
-      continue;
-    }
+    pkmi_u64 index = index_of(job, row, feature == 0);
+    if (index == PKMI_NO_CELL) continue;
     pkmi_u64 cell = job.points ? pkmi_canvas_cell(&job, pixel_of(&job.x, row), pixel_of(&job.y, row), index)
                                : index * batch.features + feature;
     if (cell == PKMI_NO_CELL) continue;
@@ -39,9 +24,9 @@ static __global__ void direct(const __grid_constant__ pkmi_job job) {
         pkmi_pack(MODE, pkmi_type_kind(type), job.table.op, pkmi_value_bits(type, raw), batch.first_row + row);
     if (pkm_wide_is_empty(word)) continue;
     if ((MODE & PKMI_WIDE) && job.counting) {
-      count_row((pkmi_u64 *)job.table.words, cell);
+      count_up((pkmi_u64 *)job.table.words + cell);
     } else {
-      pkmi_settle(MODE, &job, job.table.words, cell, word);
+      pkmi_settle(MODE, &job, cell, word);
     }
   }
 }

@@ -19,7 +19,7 @@ typedef struct {
   int points;
   int counting; /* table.words is a 64-bit count for each cell, of the words that are not empty */
   pkmi_ruler x, y;
-  int cas_loop;        /* PKMI_CAS_LOOP or 0 */
+  int cas_loops;       /* never the native min */
   pkm_lock *locks;     /* one for each cell, or NULL for the lock-free strategies */
   pkmi_strays *strays; /* where rows out of range are counted */
 } pkmi_job;
@@ -49,18 +49,24 @@ PKMI_INLINE pkmi_u64 pkmi_canvas_cell(const pkmi_job *job, pkmi_u32 x, pkmi_u32 
   return ((pkmi_u64)y * job->x.axis.pixels + x) * job->index_limit + category;
 }
 
+PKMI_INLINE void pkmi_offer_lock_free(int mode, void *slots, unsigned n, pkm_wide word) {
+  if (n == 1) {
+    pkmi_offer(mode, slots, word);
+  } else {
+    pkmi_offer_n(mode, slots, n, word);
+  }
+}
+
 /* Offers a word to a cell by the job's strategy. A busy lock is tried again: an update is never dropped. */
-PKMI_INLINE void pkmi_settle(int mode, const pkmi_job *job, void *words, pkmi_u64 cell, pkm_wide word) {
+PKMI_INLINE void pkmi_settle(int mode, const pkmi_job *job, pkmi_u64 cell, pkm_wide word) {
   const unsigned max_spins = 64;
   unsigned n = job->table.n;
-  void *slots = pkmi_slot(mode, words, cell * n);
+  void *slots = pkmi_slot(mode, job->table.words, cell * n);
   if (job->locks) {
     while (pkmi_try_offer_n(mode, slots, n, &job->locks[cell], word, max_spins) == PKM_BUSY) {
     }
-  } else if (n == 1) {
-    pkmi_offer(mode | job->cas_loop, slots, word);
   } else {
-    pkmi_offer_n(mode | job->cas_loop, slots, n, word);
+    pkmi_offer_lock_free(mode | (job->cas_loops ? PKMI_CAS_LOOP : 0), slots, n, word);
   }
 }
 

@@ -14,8 +14,17 @@ extern "C" {
 /* One thread for each value. It serves any job. */
 cudaError_t pkmi_launch_direct(const pkmi_job *job, cudaStream_t stream);
 
-/* One phase of a sweep. */
+/* One phase of a sweep to the table, or to each block's own. */
 cudaError_t pkmi_launch_sweep(const pkmi_job *job, const pkmi_sweep *sweep, cudaStream_t stream);
+
+/* The two halves of a phase that goes through buckets. */
+cudaError_t pkmi_launch_deal(const pkmi_job *job, const pkmi_sweep *sweep, cudaStream_t stream);
+cudaError_t pkmi_launch_collect(const pkmi_job *job, const pkmi_sweep *sweep, cudaStream_t stream);
+
+/* Fills the grouping's list. */
+cudaError_t pkmi_launch_grouping(const pkmi_job *job, const pkmi_grouping *grouping, cudaStream_t stream);
+
+cudaError_t pkmi_launch_features(const pkmi_job *job, const pkmi_grouping *grouping, cudaStream_t stream);
 
 /* Rebuilds the sieve from the table as it stands. */
 cudaError_t pkmi_launch_sieve(const pkm_table *table, const pkmi_sieve *sieve, cudaStream_t stream);

@@ -1,10 +1,11 @@
-// Merge, decode and look-up on the GPU: one thread for each item.
+// Merge, decode and look-up on the GPU.
 #include "kernels/grid.cuh"
 
-static __global__ void map_items(const __grid_constant__ pkmi_map map) {
-  for (pkmi_u64 i = first_item(); i < map.items; i += item_stride()) pkmi_map_item(&map, i);
+static __global__ void __launch_bounds__(ITEM_THREADS, 8) map_items(const __grid_constant__ pkmi_map map) {
+  pkmi_map_items(&map, first_item(), map.items, item_stride());
 }
 
 cudaError_t pkmi_launch_map(const pkmi_map *map, cudaStream_t stream) {
-  return launch(map_items, item_blocks(map->items), ITEM_THREADS, 0, stream, *map);
+  pkmi_u64 threads = (map->items + PKMI_MAP_ITEMS - 1) / PKMI_MAP_ITEMS;
+  return launch(map_items, item_blocks(threads), ITEM_THREADS, 0, stream, *map);
 }

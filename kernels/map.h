@@ -5,6 +5,8 @@
 
 #include "kernels/job.h"
 
+enum { PKMI_MAP_ITEMS = 2 }; /* that a GPU thread takes */
+
 /* An item is a cell. */
 typedef struct {
   pkm_table table, other;
@@ -81,14 +83,23 @@ PKMI_INLINE void pkmi_merge_cell(const pkmi_merging *merge, pkmi_u64 cell) {
   }
 }
 
-PKMI_INLINE void pkmi_decode_slot(const pkmi_decoding *decode, pkmi_u64 i) {
-  const pkm_table *table = &decode->table;
-  int mode = pkmi_table_mode(table);
-  pkm_wide word = pkmi_get(mode, table->words, i);
-  if (decode->rows) decode->rows[i] = pkmi_row(mode, table->op, word);
-  if (!decode->values) return;
-  pkmi_u64 raw = pkmi_value_raw(table->type, pkmi_value(mode, pkmi_type_kind(table->type), table->op, word));
-  pkmi_write(pkmi_type_bytes(table->type), decode->values, i, pkm_wide_is_empty(word) ? decode->fill : raw);
+/* Reads several words before it writes any result, so that the reads overlap. */
+PKMI_INLINE void pkmi_decode_slots(int mode, pkm_type type, const pkmi_decoding *decode, pkmi_u64 first, pkmi_u64 end,
+                                   pkmi_u64 stride) {
+  int op = decode->table.op;
+  for (; first < end; first += PKMI_MAP_ITEMS * stride) {
+    pkm_wide words[PKMI_MAP_ITEMS];
+    for (unsigned k = 0; k < PKMI_MAP_ITEMS; k++) {
+      words[k] = first + k * stride < end ? pkmi_get(mode, decode->table.words, first + k * stride) : PKM_WIDE_EMPTY;
+    }
+    for (unsigned k = 0; k < PKMI_MAP_ITEMS; k++) {
+      pkmi_u64 i = first + k * stride;
+      pkmi_u64 raw = pkmi_value_raw(type, pkmi_value(mode, pkmi_type_kind(type), op, words[k]));
+      if (pkm_wide_is_empty(words[k])) raw = decode->fill;
+      if (i < end && decode->rows) decode->rows[i] = pkmi_row(mode, op, words[k]);
+      if (i < end && decode->values) pkmi_write(pkmi_type_bytes(type), decode->values, i, raw);
+    }
+  }
 }
 
 PKMI_INLINE void pkmi_look_up_row(const pkmi_looking_up *look_up, pkmi_u64 i) {
@@ -102,11 +113,19 @@ PKMI_INLINE void pkmi_look_up_row(const pkmi_looking_up *look_up, pkmi_u64 i) {
   }
 }
 
-PKMI_INLINE void pkmi_map_item(const pkmi_map *map, pkmi_u64 i) {
-  switch (map->task) {
-    case PKMI_MERGE: pkmi_merge_cell(&map->of.merge, i); break;
-    case PKMI_DECODE: pkmi_decode_slot(&map->of.decode, i); break;
-    case PKMI_LOOK_UP: pkmi_look_up_row(&map->of.look_up, i); break;
+/* Does items first, first + stride ... below `end`. The commonest types are decoded with the type as a constant. */
+PKMI_INLINE void pkmi_map_items(const pkmi_map *map, pkmi_u64 first, pkmi_u64 end, pkmi_u64 stride) {
+  const pkmi_decoding *decode = &map->of.decode;
+  if (map->task == PKMI_MERGE) {
+    for (pkmi_u64 i = first; i < end; i += stride) pkmi_merge_cell(&map->of.merge, i);
+  } else if (map->task == PKMI_LOOK_UP) {
+    for (pkmi_u64 i = first; i < end; i += stride) pkmi_look_up_row(&map->of.look_up, i);
+  } else if (decode->table.type == PKM_F32 && !decode->table.wide) {
+    pkmi_decode_slots(PKMI_NARROW, PKM_F32, decode, first, end, stride);
+  } else if (decode->table.type == PKM_F64) {
+    pkmi_decode_slots(PKMI_WIDE, PKM_F64, decode, first, end, stride);
+  } else {
+    pkmi_decode_slots(pkmi_table_mode(&decode->table), decode->table.type, decode, first, end, stride);
   }
 }
 

@@ -4,10 +4,6 @@
 
 #include "kernels/chunk.cuh"
 
-#ifndef LOOK
-#define LOOK PKMI_NEAR_LOOK
-#endif
-
 // An odd number of 32-bit fields, so that neighbouring entries fall in different banks.
 template <int MODE>
 struct Entry {
@@ -15,50 +11,57 @@ struct Entry {
   pkmi_u32 digits[MODE & PKMI_WIDE ? 4 : 2];
 };
 
-template <int MODE>
+// It drains to the job's table, or if OWN to the block's own, which follows the queues in shared memory.
+template <int MODE, bool OWN>
 struct Queue {
   Entry<MODE> *entries;
   unsigned length;
 };
 
-// The queues take the first pkmi_queue_bytes of shared memory.
+extern __shared__ uint4 shared[];
+
+template <int MODE, bool OWN>
+static __device__ __forceinline__ Queue<MODE, OWN> open_queue(unsigned warp) {
+  return {(Entry<MODE> *)shared + (size_t)warp * pkmi_queue_entries(MODE), 0};
+}
+
 template <int MODE>
-static __device__ __forceinline__ Queue<MODE> queue_of(void *shared, unsigned warp) {
-  return {(Entry<MODE> *)shared + (size_t)warp * PKMI_QUEUE_ENTRIES, 0};
+static __device__ __forceinline__ uint4 *beyond_queues() {
+  return shared + pkmi_queue_bytes(MODE) / sizeof(uint4);
 }
 
 // Settles the last `count` entries, one to a lane. Looks go through L1, which keeps the rows of a crowded cell from
-// queueing at one L2 slice; docs/architecture.md states what that assumes.
-template <int MODE>
-static __device__ __forceinline__ void drain(const pkmi_job &job, void *table, Queue<MODE> *queue, unsigned count) {
+// queueing at one L2 slice; docs/proofs.md states what that assumes.
+template <int MODE, bool OWN>
+static __device__ __forceinline__ void drain(const pkmi_job &job, Queue<MODE, OWN> *queue, unsigned count) {
   queue->length -= count;
   __syncwarp();
-  if (threadIdx.x % PKMI_LANES < count) {
-    Entry<MODE> entry = queue->entries[queue->length + threadIdx.x % PKMI_LANES];
+  if (lane() < count) {
+    Entry<MODE> entry = queue->entries[queue->length + lane()];
     pkm_wide word = pkmi_lift((pkmi_u64)entry.digits[0] << 32 | entry.digits[1]);
     if constexpr (MODE & PKMI_WIDE) word.lo = (pkmi_u64)entry.digits[2] << 32 | entry.digits[3];
-    pkmi_settle(MODE | LOOK, &job, table, entry.cell, word);
+    if (OWN) {
+      unsigned first = entry.cell * pkmi_shared_pitch(&job.table);
+      pkmi_offer_lock_free(MODE | PKMI_NEAR_LOOK | PKMI_CAS_LOOP, pkmi_slot(MODE, beyond_queues<MODE>(), first),
+                           job.table.n, word);
+    } else {
+      pkmi_settle(MODE | PKMI_NEAR_LOOK, &job, entry.cell, word);
+    }
   }
   __syncwarp();
 }
 
 // Queues a chunk's survivors, lane by lane, draining whenever 32 are waiting.
-template <int MODE>
-static __device__ __forceinline__ void enqueue(const pkmi_job &job, void *table, Queue<MODE> *queue,
-                                               const Chunk<MODE> &chunk) {
+template <int MODE, bool OWN>
+static __device__ __forceinline__ void enqueue(const pkmi_job &job, Queue<MODE, OWN> *queue, const Chunk<MODE> &chunk) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
-  unsigned end = __popc(chunk.alive);
-#pragma unroll
-  for (unsigned apart = 1; apart < PKMI_LANES; apart *= 2) {
-    unsigned below = __shfl_up_sync(ALL_LANES, end, apart);
-    if (threadIdx.x % PKMI_LANES >= apart) end += below;
-  }
+  unsigned end = warp_running_sum(__popc(chunk.alive));
   unsigned start = end - __popc(chunk.alive);
   unsigned total = __shfl_sync(ALL_LANES, end, PKMI_LANES - 1);
 
   // Each round takes the next lanes whose survivors all fit. One round is usual.
   for (unsigned done = 0; done < total;) {
-    unsigned room = done + PKMI_QUEUE_ENTRIES - queue->length;
+    unsigned room = done + pkmi_queue_entries(MODE) - queue->length;
     unsigned taken = start >= done && end <= room ? chunk.alive : 0;
     Entry<MODE> *entry = queue->entries + (queue->length + start - done);
     EACH_ROW(j) {
@@ -72,7 +75,7 @@ static __device__ __forceinline__ void enqueue(const pkmi_job &job, void *table,
     if (total > room) reached = __shfl_sync(ALL_LANES, start, __popc(__ballot_sync(ALL_LANES, end <= room)));
     queue->length += reached - done;
     done = reached;
-    while (queue->length >= PKMI_LANES) drain<MODE>(job, table, queue, PKMI_LANES);
+    while (queue->length >= PKMI_LANES) drain(job, queue, PKMI_LANES);
   }
 }
 

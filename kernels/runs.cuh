@@ -5,15 +5,6 @@
 
 #include "kernels/chunk.cuh"
 
-static __device__ __forceinline__ pkmi_u32 warp_min(pkmi_u32 value) {
-#if __CUDA_ARCH__ >= 800
-  return __reduce_min_sync(ALL_LANES, value);
-#else
-  for (int apart = 1; apart < PKMI_LANES; apart *= 2) value = min(value, __shfl_xor_sync(ALL_LANES, value, apart));
-  return value;
-#endif
-}
-
 // True in the lanes that hold the warp's least word. Lanes drop out 32 bits at a time.
 template <int MODE>
 static __device__ __forceinline__ bool holds_least(pkm_wide word) {
@@ -22,15 +13,27 @@ static __device__ __forceinline__ bool holds_least(pkm_wide word) {
   return least;
 }
 
+// For n = 1: where two of 8 neighbouring lanes have one cell, the lower takes the better word and the other drops out.
+template <int MODE>
+static __device__ __forceinline__ void combine_short_runs(Chunk<MODE> *chunk) {
+  constexpr int ROWS = Chunk<MODE>::ROWS;
+#pragma unroll 1
+  for (int apart = 1; apart < 8; apart *= 2) {
+    unsigned pairs = chunk->alive & __shfl_xor_sync(ALL_LANES, chunk->alive, apart);
+    EACH_ROW(j) {
+      if (__shfl_xor_sync(ALL_LANES, chunk->cell[j], apart) != chunk->cell[j]) pairs &= ~(1U << j);
+      pkm_wide other = from_lane<MODE>(chunk->word[j], apart);
+      if ((pairs >> j & 1) && pkm_wide_less(other, chunk->word[j])) chunk->word[j] = other;
+    }
+    if (lane() & apart) chunk->alive ^= pairs;
+  }
+}
+
 // Returns the chunk's survivors, less those that n others in their run beat.
 template <int MODE>
-static __device__ __forceinline__ unsigned thin_runs(const Chunk<MODE> &chunk, unsigned n) {
+static __device__ __forceinline__ unsigned best_of_long_runs(const Chunk<MODE> &chunk, unsigned n) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
   unsigned alive = chunk.alive;
-  pkmi_u32 middle = chunk.cell[ROWS / 2];
-  bool in_run = __shfl_xor_sync(ALL_LANES, middle, 4) == middle && (alive >> (ROWS / 2) & 1);
-  if (__popc(__ballot_sync(ALL_LANES, in_run)) < PKMI_LANES / 2) return alive;
-
   unsigned kept = 0;
   // A chunk's first and last runs may be short; a third means that the input is not what it seemed.
   for (int short_runs = 0; short_runs < 3;) {
@@ -66,6 +69,25 @@ static __device__ __forceinline__ unsigned thin_runs(const Chunk<MODE> &chunk, u
     }
   }
   return kept | alive;
+}
+
+// True if most lanes have a survivor whose cell is also that of the row `apart` lanes away.
+template <int MODE>
+static __device__ __forceinline__ bool has_runs(const Chunk<MODE> &chunk, int apart) {
+  constexpr int MIDDLE = Chunk<MODE>::ROWS / 2;
+  bool in_run =
+      __shfl_xor_sync(ALL_LANES, chunk.cell[MIDDLE], apart) == chunk.cell[MIDDLE] && (chunk.alive >> MIDDLE & 1);
+  return __popc(__ballot_sync(ALL_LANES, in_run)) >= PKMI_LANES / 2;
+}
+
+template <int MODE>
+static __device__ __forceinline__ void thin_runs(Chunk<MODE> *chunk, unsigned n) {
+  if (!has_runs(*chunk, 1)) return;
+  if (n == 1 && !has_runs(*chunk, 16)) {
+    combine_short_runs(chunk);
+  } else if (has_runs(*chunk, 4)) {
+    chunk->alive = best_of_long_runs(*chunk, n);
+  }
 }
 
 #endif

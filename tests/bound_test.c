@@ -20,7 +20,7 @@ TEST(Bound, KeepsTheWorstWordAndRejectsOneAPercentFurther) {
     int shift = mode && round % 4 == 1 ? 64 : 0;
     note("round %d", round);
     unsigned bound = pkmi_bound(mode, base, plus(mode, base, distance << shift));
-    CHECK(bound < PKMI_UNBOUNDED);
+    CHECK(bound != PKMI_UNBOUNDED && bound <= 0xFFFF);
     CHECK(!pkmi_bound_rejects(mode, base, bound, plus(mode, base, distance << shift)));
     CHECK(pkmi_bound_rejects(mode, base, bound, plus(mode, base, further << shift)));
   }

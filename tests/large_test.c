@@ -59,6 +59,48 @@ TEST_ON_GPU(Large, ATableTooLargeForABitPerCellMatchesTheCpu) {
   check_twins(&s);
 }
 
+/* The last round crowds its rows into so few buckets that their lists fill up. */
+TEST_ON_GPU(Large, TablesPastL2MatchTheCpu) {
+  static const scenario shapes[] = {{.type = PKM_F32, .n = 1, .cells = 5000011},
+                                    {.type = PKM_F64, .n = 2, .cells = 900001},
+                                    {.type = PKM_F16, .n = 16, .cells = 300007},
+                                    {.type = PKM_I64, .n = 256, .cells = 8009},
+                                    {.type = PKM_U32, .n = 5, .cells = 800011}};
+  const unsigned rounds = COUNT_OF(shapes) * INDEX_PATTERNS + 1;
+  uint64_t seed = 4;
+  for (unsigned round = 0; round < rounds && !test_has_failed(); round++) {
+    size_t mark = memory_mark();
+    scenario s = shapes[round % COUNT_OF(shapes)];
+    s.rows = CULLED_ROWS + 3000017ULL * (round % 3);
+    s.op = EVERY_OP[round % 6];
+    s.first_row = round;
+    s.values = make_values(&seed, s.type, s.rows, (value_pattern)(round / INDEX_PATTERNS % VALUE_PATTERNS));
+    s.index = make_index(&seed, PKM_I32, s.rows, round == rounds - 1 ? 4001 : s.cells,
+                         (index_pattern)(round % INDEX_PATTERNS));
+    if (round % 7 == 0) add_strays(&seed, s.index, s.rows, s.cells);
+    check_same(&s, reduce(ON_GPU, &s), reduce(ON_CPU, &s));
+    release_to(mark);
+  }
+}
+
+/* Odd rounds have a table past L2, so their rows are grouped by index first. */
+TEST_ON_GPU(Large, RowsOfFeaturesMatchTheCpu) {
+  const pkm_type types[] = {PKM_F32, PKM_F32, PKM_BF16, PKM_F64, PKM_I8, PKM_F16, PKM_TIME64, PKM_U32};
+  uint64_t seed = 5;
+  for (unsigned round = 0; round < COUNT_OF(types) && !test_has_failed(); round++) {
+    size_t mark = memory_mark();
+    scenario s = {.type = types[round], .op = EVERY_OP[round % 6], .n = round % 3 == 2 ? 3 : 1, .rows = 200003};
+    s.features = round % 2 ? 33 + round : 11 + round;
+    s.cells = s.features * (round % 2 ? 90001ULL : 1009);
+    s.strategy = (pkm_strategy)(round / 3);
+    fill_scatter(&seed, &s);
+    s.index = make_index(&seed, PKM_I64, s.rows, s.cells / s.features, (index_pattern)(round / 2));
+    if (round % 4 < 2) add_strays(&seed, s.index, s.rows, s.cells / s.features);
+    check_same(&s, reduce(ON_GPU, &s), reduce(ON_CPU, &s));
+    release_to(mark);
+  }
+}
+
 /* Zeros serve as the index and, one byte on, as the values. The CPU's are never written, so they take no memory. */
 TEST_ON_BOTH(Large, RowsPast32BitsKeepTheirNumbers) {
   const uint64_t rows = (1ULL << 32) + 1;

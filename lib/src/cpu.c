@@ -3,7 +3,8 @@
 
 #include "lib/src/call.h"
 #include "lib/src/cpu_block.h"
-#include "lib/src/plan.h"
+#include "lib/src/scramble.h"
+#include "lib/src/sizes.h"
 #include "lib/src/threads.h"
 
 enum {
@@ -17,8 +18,6 @@ typedef struct {
   pkmi_scramble order;
   uint64_t piece_rows;
 } scrambled_job;
-
-static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
 /* Most rows lose at a look. The rest are settled afterwards, so that no atomic stalls the run of looks. */
 PKMI_INLINE void offer_block(int mode, const pkmi_job *job, unsigned count, unsigned feature, const pkmi_u64 *cells,
@@ -41,7 +40,7 @@ PKMI_INLINE void offer_block(int mode, const pkmi_job *job, unsigned count, unsi
   for (unsigned k = 0; k < survivor_count; k++) {
     unsigned i = survivors[job->table.op == PKM_LAST ? survivor_count - 1 - k : k];
     pkm_wide word = mode & PKMI_WIDE ? pkmi_halves(hi[i], lo[i]) : pkmi_lift(hi[i]);
-    pkmi_settle(mode, job, job->table.words, cells[i] * features + feature, word);
+    pkmi_settle(mode, job, cells[i] * features + feature, word);
   }
 }
 
@@ -73,13 +72,13 @@ static void reduce_piece(const void *work, uint64_t step) {
   const scrambled_job *scrambled = work;
   const pkmi_job *job = scrambled->job;
   uint64_t first = pkmi_scrambled(scrambled->order, step) * scrambled->piece_rows;
-  uint64_t end = smaller(first + scrambled->piece_rows, job->batch.rows);
+  uint64_t end = pkmi_smaller(first + scrambled->piece_rows, job->batch.rows);
   pkmi_u64 cells[PKMI_BLOCK + PREFETCH_AHEAD];
   pkmi_u64 hi[PKMI_BLOCK];
   pkmi_u64 lo[PKMI_BLOCK];
   tally tallies[1 << TALLY_BITS] = {{0, 0}};
   for (; first < end; first += PKMI_BLOCK) {
-    unsigned count = (unsigned)smaller(PKMI_BLOCK, end - first);
+    unsigned count = (unsigned)pkmi_smaller(PKMI_BLOCK, end - first);
     pkmi_read_cells(job, first, count, cells);
     for (unsigned i = count; i < count + PREFETCH_AHEAD; i++) cells[i] = PKMI_NO_CELL;
     for (unsigned feature = 0; feature < job->batch.features && job->table.cells; feature++) {
@@ -100,7 +99,8 @@ static pkm_status reduce(const pkmi_call *call, pkmi_job *job) {
   pkmi_strays strays = {0, 0};
   job->strays = &strays;
   uint64_t piece_rows = (STEP_ITEMS + (uint64_t)job->batch.features - 1) / job->batch.features;
-  scrambled_job scrambled = {job, pkmi_scramble_of((job->batch.rows + piece_rows - 1) / piece_rows), piece_rows};
+  scrambled_job scrambled = {job, pkmi_scramble_of(job->table.op, (job->batch.rows + piece_rows - 1) / piece_rows),
+                             piece_rows};
   pkmi_in_parallel(call->context.threads, scrambled.order.count, reduce_piece, &scrambled);
   job->strays = NULL;
   return pkmi_report(call, strays);
@@ -108,8 +108,7 @@ static pkm_status reduce(const pkmi_call *call, pkmi_job *job) {
 
 static void map_step(const void *work, uint64_t step) {
   const pkmi_map map = *(const pkmi_map *)work;
-  uint64_t end = smaller((step + 1) * STEP_ITEMS, map.items);
-  for (uint64_t i = step * STEP_ITEMS; i < end; i++) pkmi_map_item(&map, i);
+  pkmi_map_items(&map, step * STEP_ITEMS, pkmi_smaller((step + 1) * STEP_ITEMS, map.items), 1);
 }
 
 static pkm_status map(const pkmi_call *call, const pkmi_map *work) {

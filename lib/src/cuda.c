@@ -44,22 +44,41 @@ static cudaError_t describe_gpu(pkmi_gpu *gpu) {
   return error;
 }
 
-static cudaError_t run_plan(const pkmi_job *job, const pkmi_plan *plan, cudaStream_t stream) {
-  if (plan->phase_count == 0) return pkmi_launch_direct(job, stream);
+static cudaError_t run_phase(const pkmi_job *job, const pkmi_sweep *phase, cudaStream_t stream) {
+  cudaError_t error = phase->sieve.groups ? pkmi_launch_sieve(&job->table, &phase->sieve, stream) : cudaSuccess;
+  if (phase->sink != PKMI_TO_BUCKETS) return error ? error : pkmi_launch_sweep(job, phase, stream);
+  if (!error) error = pkmi_launch_deal(job, phase, stream);
+  return error ? error : pkmi_launch_collect(job, phase, stream);
+}
+
+static cudaError_t run_sweep(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, cudaStream_t stream) {
   cudaError_t error = cudaSuccess;
-  for (const pkmi_sweep *phase = plan->phases; !error && phase < plan->phases + plan->phase_count; phase++) {
-    if (phase->culling == PKMI_BY_SIEVE) error = pkmi_launch_sieve(&job->table, &phase->sieve, stream);
-    if (!error) error = pkmi_launch_sweep(job, phase, stream);
+  pkmi_plan plan;
+  pkmi_plan_sweep(job, gpu, scratch, &plan);
+  while (!error && pkmi_next_phase(&plan)) error = run_phase(job, &plan.phase, stream);
+  return error;
+}
+
+static cudaError_t run_features(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, cudaStream_t stream) {
+  cudaError_t error = cudaSuccess;
+  for (uint64_t first = 0; !error && first < job->batch.rows;) {
+    pkmi_grouping grouping = pkmi_plan_features(job, gpu, scratch, first);
+    if (grouping.list) error = pkmi_launch_grouping(job, &grouping, stream);
+    if (!error) error = pkmi_launch_features(job, &grouping, stream);
+    first += grouping.rows;
   }
   return error;
 }
 
 static pkm_status reduce(const pkmi_call *call, pkmi_job *job) {
+  const char *doing = "launching a reduction";
+  cudaStream_t stream = call->context.stream;
+  pkmi_route route = pkmi_route_of(job);
+  if (route == PKMI_DIRECT) return checked(call, doing, pkmi_launch_direct(job, stream));
   pkmi_gpu gpu;
-  pkmi_plan plan;
   PKMI_TRY(checked(call, "reading the GPU's properties", describe_gpu(&gpu)));
-  pkmi_make_plan(job, &gpu, call->context.workspace, &plan);
-  return checked(call, "launching a reduction", run_plan(job, &plan, call->context.stream));
+  return checked(call, doing,
+                 (route == PKMI_SWEEP ? run_sweep : run_features)(job, &gpu, call->context.workspace, stream));
 }
 
 static pkm_status map(const pkmi_call *call, const pkmi_map *work) {

@@ -1,90 +1,126 @@
+/* The constants were measured on an H100, with the benchmark. */
 #include "lib/src/plan.h"
 
-#include <stdlib.h>
-static double T(const char *name, double d) {
-  const char *s = getenv(name);
-  return s ? atof(s) : d;
+#include "lib/src/fit.h"
+#include "lib/src/knob.h"
+#include "lib/src/scramble.h"
+#include "lib/src/sizes.h"
+#include "lib/src/table.h"
+
+enum {
+  LEAST_SWEPT_ROWS = 1 << 16,
+  LEAST_PHASE_ROWS = 1 << 21, /* a phase and its sieve cost about 30 microseconds */
+  LEAST_DEALT_ROWS = 1 << 22,
+  LEAST_DEALT_TABLE_BYTES = 1 << 22,
+  LEAST_FOLLOWED_VALUES = 1 << 21, /* fewer, at 32 to a thread, leave multiprocessors idle */
+  LEAST_GROUPED_FEATURES = 8,
+  MOST_GROUPED_ROWS = 1 << 26,
+  PIECE_SHIFT = 5,              /* a block reads one stretch of the input at a time */
+  ROWS_FOR_EACH_OWN_SLOT = 4,   /* repay clearing and merging the blocks' own tables */
+  ROWS_FOR_A_FINAL_SIEVE = 100, /* in each slot: under 3% of later rows survive it */
+};
+
+static uint64_t slots_of(const pkm_table *table) { return table->cells * table->n; }
+
+/* Each half of L2 keeps its own copy of what it reads, and the input passes through too. */
+static int fits_l2(const pkm_table *table, const pkmi_gpu *gpu) {
+  return pkmi_table_bytes(table) <= (uint64_t)gpu->l2_bytes / 5 * 2;
 }
 
-static uint64_t divide_up(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
-
-static uint64_t round_up(uint64_t a, uint64_t multiple) { return divide_up(a, multiple) * multiple; }
-
-static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
-
-static uint64_t larger(uint64_t a, uint64_t b) { return a > b ? a : b; }
-
-static int coprime(uint64_t a, uint64_t b) {
-  while (b) {
-    uint64_t rest = a % b;
-    a = b;
-    b = rest;
-  }
-  return a == 1;
+/* Whether some GPU may gain from buckets. Each phase copies the whole table in and out, which few rows do not repay.
+ * Locks are for the table itself, so that strategy never has them. */
+static int may_deal(const pkm_table *table, int locked, uint64_t rows) {
+  return !locked && pkmi_table_bytes(table) >= LEAST_DEALT_TABLE_BYTES && table->cells <= INT32_MAX &&
+         rows >= pkmi_larger(LEAST_DEALT_ROWS, slots_of(table) / 2);
 }
 
-/* A stride of count / phi spreads every stretch of steps evenly over the input. */
-pkmi_scramble pkmi_scramble_of(uint64_t count) {
-  uint64_t stride = (uint64_t)((double)count * 0.6180339887498949);
-  while (!coprime(count, stride)) stride++;
-  return (pkmi_scramble){count, stride};
+/* A grouping's list and its cursors, whatever the features; 0 if no GPU would use one. */
+static size_t grouping_bytes(const pkm_table *table, uint64_t rows) {
+  if (pkmi_table_bytes(table) < LEAST_DEALT_TABLE_BYTES || rows < LEAST_SWEPT_ROWS) return 0;
+  uint64_t indices = pkmi_smaller(table->cells / LEAST_GROUPED_FEATURES, MOST_GROUPED_ROWS / 2);
+  return pkmi_round_up(pkmi_smaller(rows, MOST_GROUPED_ROWS) * sizeof(pkmi_listed) + (indices + 1) * 4, 16);
 }
 
-uint64_t pkmi_scrambled(pkmi_scramble order, uint64_t step) {
-  return (uint64_t)((__uint128_t)step * order.stride % order.count);
+size_t pkmi_scratch_bytes(const pkm_table *table, pkm_strategy strategy, uint64_t rows) {
+  int deals = may_deal(table, strategy == PKM_STRATEGY_LOCK, rows);
+  return sizeof(pkmi_scratch) + pkmi_larger(deals ? pkmi_list_bytes(table, rows) : 0, grouping_bytes(table, rows));
 }
 
-size_t pkmi_scratch_bytes(const pkm_table *table, uint64_t rows) {
-  (void)table;
-  (void)rows;
-  return sizeof(pkmi_sieve_memory);
-}
-
-/* The finest sieve that fits. Open bits come first, and may take four fifths of the room. */
-static pkmi_sieve shape_sieve(uint64_t cells, unsigned room, void *scratch) {
-  pkmi_sieve sieve = {scratch, 0, 0, 0};
-  while (divide_up(cells, 1ULL << sieve.group_shift) > smaller(PKMI_MOST_GROUPS, room * 8 / 5 * 4)) sieve.group_shift++;
-  for (sieve.tile_shift = sieve.group_shift;; sieve.tile_shift++) {
-    uint64_t whole = larger(128, 8ULL << (sieve.tile_shift - sieve.group_shift));
-    sieve.groups = (unsigned)round_up(divide_up(cells, 1ULL << sieve.group_shift), whole);
-    if (pkmi_sieve_tiles(&sieve) <= PKMI_MOST_TILES && pkmi_sieve_bytes(&sieve) <= room) return sieve;
-  }
-}
-
-void pkmi_make_plan(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, pkmi_plan *plan) {
-  const pkm_table *table = &job->table;
-  int mode = pkmi_table_mode(table);
+/* Only the direct kernel counts indices and chunks in 64 bits. */
+pkmi_route pkmi_route_of(const pkmi_job *job) {
   uint64_t rows = job->batch.rows;
-  uint64_t chunk_rows = (uint64_t)pkmi_lane_rows(mode) * PKMI_LANES;
-  plan->phase_count = 0;
-  /* A sweep counts cells and chunks in 32 bits. */
-  int sweepable = job->batch.features == 1 && table->cells > 0 && table->cells < UINT32_MAX && rows >> 37 == 0;
-  if (!sweepable || job->counting || rows < T("DIRECT", 1 << 16)) return;
+  if (job->counting || job->table.cells - 1 >= INT32_MAX || rows >> 37) return PKMI_DIRECT;
+  if (job->batch.features > 1) return rows * job->batch.features < LEAST_FOLLOWED_VALUES ? PKMI_DIRECT : PKMI_FEATURES;
+  return rows < LEAST_SWEPT_ROWS ? PKMI_DIRECT : PKMI_SWEEP;
+}
 
-  pkmi_sweep sweep = {.piece_shift = T("PIECE", 3), .shared_limit = (unsigned)gpu->shared_bytes};
-  uint64_t piece_rows = chunk_rows << sweep.piece_shift;
-  sweep.order = pkmi_scramble_of(divide_up(rows, piece_rows));
-  sweep.end = sweep.order.count;
-  sweep.blocks = (unsigned)smaller((uint64_t)gpu->multiprocessors, divide_up(rows, chunk_rows * PKMI_SWEEP_WARPS));
-
-  unsigned room = sweep.shared_limit - pkmi_queue_bytes(mode);
-  uint64_t slots = table->cells * table->n;
-  if (!job->locks && slots * pkmi_word_bytes(mode) <= room && rows >= T("OWN", 4) * slots * sweep.blocks) {
-    sweep.culling = PKMI_BY_OWN_TABLE;
-    plan->phases[plan->phase_count++] = sweep;
-    return;
+pkmi_grouping pkmi_plan_features(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, uint64_t first) {
+  pkmi_grouping grouping = {.first = first, .rows = pkmi_smaller(job->batch.rows - first, MOST_GROUPED_ROWS)};
+  if (grouping_bytes(&job->table, job->batch.rows) && !fits_l2(&job->table, gpu) &&
+      job->batch.features >= LEAST_GROUPED_FEATURES && grouping.rows >= 2 * job->index_limit) {
+    grouping.list = (pkmi_listed *)((pkmi_scratch *)scratch)->lists;
+    grouping.cursors = (uint32_t *)(grouping.list + grouping.rows);
   }
+  return grouping;
+}
 
-  sweep.sieve = shape_sieve(table->cells, smaller(room, T("ROOM", 165) * 1024), scratch);
-  uint64_t wave = (uint64_t)sweep.blocks * PKMI_SWEEP_WARPS >> sweep.piece_shift;
-  uint64_t first_rows = larger(table->cells * (T("FIRST", 6) + 2 * table->n), T("LEAST", 1 << 21));
-  uint64_t end = round_up(divide_up(first_rows, piece_rows), wave);
-  for (;; sweep.culling = PKMI_BY_SIEVE) {
-    int is_last = end * 3 / 2 > sweep.order.count || plan->phase_count + 1 == smaller(PKMI_MOST_PHASES, T("PHASES", 5));
-    sweep.end = is_last ? sweep.order.count : end;
-    plan->phases[plan->phase_count++] = sweep;
-    if (is_last) return;
-    sweep.begin = end;
-    end = round_up(end * T("GROW", 2), wave);
+void pkmi_plan_sweep(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, pkmi_plan *plan) {
+  const pkm_table *table = &job->table;
+  uint64_t rows = job->batch.rows;
+  *plan = (pkmi_plan){job, *gpu, scratch, {.piece_shift = PIECE_SHIFT, .shared_limit = (unsigned)gpu->shared_bytes}};
+  pkmi_sweep *sweep = &plan->phase;
+  uint64_t chunks = pkmi_divide_up(rows, pkmi_chunk_rows(pkmi_table_mode(table)));
+  sweep->order = pkmi_scramble_of(table->op, pkmi_divide_up(chunks, 1U << PIECE_SHIFT));
+  sweep->blocks = (unsigned)pkmi_smaller((uint64_t)gpu->multiprocessors, pkmi_divide_up(chunks, PKMI_SWEEP_WARPS));
+  sweep->wave = sweep->blocks * PKMI_SWEEP_WARPS >> PIECE_SHIFT;
+  sweep->leap = (unsigned)pkmi_scrambled(sweep->order, sweep->wave);
+
+  int fits_shared = table->cells <= pkmi_sweep_room(table, sweep) / pkmi_shared_cell_bytes(table);
+  if (fits_shared && !job->locks && rows >= ROWS_FOR_EACH_OWN_SLOT * slots_of(table) * sweep->blocks) {
+    sweep->sink = PKMI_TO_OWN_TABLE;
+  } else if (!fits_l2(table, gpu) && may_deal(table, job->locks != NULL, rows) &&
+             pkmi_fit_buckets(job, scratch, sweep)) {
+    sweep->sink = PKMI_TO_BUCKETS;
   }
+}
+
+/* The rows that fill most cells, and so make a sieve worth building. An unculled row costs less in a bucket. */
+static uint64_t filling_rows(const pkm_table *table, pkmi_sink sink) {
+  uint64_t rows = table->cells * (sink == PKMI_TO_BUCKETS ? 6 + 4 * table->n : T("FIRST", 2) + 2 * table->n);
+  return pkmi_larger(rows, LEAST_PHASE_ROWS);
+}
+
+/* How many rows the next phase would like, after `done`. A longer phase lets more rows past an older sieve. */
+static uint64_t phase_rows(const pkmi_job *job, pkmi_sink sink, uint64_t done) {
+  const pkm_table *table = &job->table;
+  uint64_t left = job->batch.rows - done;
+  if (sink == PKMI_TO_OWN_TABLE || done >= ROWS_FOR_A_FINAL_SIEVE * slots_of(table)) return left;
+  uint64_t filling = filling_rows(table, sink);
+  if (done < filling) return left < 3 * filling && sink == PKMI_TO_TABLE ? left : filling;
+  uint64_t rows = sink == PKMI_TO_TABLE && table->n == 1 ? T("GROW", 3) * done : done / 2 * 3;
+  return left < rows + (done + rows) / 2 ? left : rows;
+}
+
+int pkmi_next_phase(pkmi_plan *plan) {
+  const pkm_table *table = &plan->job->table;
+  pkmi_sweep *sweep = &plan->phase;
+  if (sweep->end == sweep->order.count) return 0;
+  sweep->begin = sweep->end;
+  uint64_t piece_rows = (uint64_t)pkmi_chunk_rows(pkmi_table_mode(table)) << PIECE_SHIFT;
+  uint64_t done = sweep->begin * piece_rows;
+  if (done >= filling_rows(table, sweep->sink)) pkmi_fit_sieve(table, plan->scratch, sweep);
+
+  uint64_t left = sweep->order.count - sweep->begin;
+  uint64_t steps = pkmi_round_up(pkmi_divide_up(phase_rows(plan->job, sweep->sink, done), piece_rows), sweep->wave);
+  if (sweep->sink == PKMI_TO_BUCKETS) {
+    /* The lists should hold a phase even if every row survives. If that sets the length, the rest is shared evenly. */
+    pkmi_buckets *buckets = &sweep->buckets;
+    uint64_t records = (uint64_t)(buckets->capacity - buckets->depth * sweep->blocks) << buckets->shift;
+    uint64_t most = pkmi_larger(records / 50 * 49 / piece_rows, 1);
+    if (steps > most / 4 * 3) steps = pkmi_divide_up(left, pkmi_divide_up(left, most));
+    uint64_t cached = pkmi_smaller((uint64_t)plan->gpu.l2_bytes / 5 * T("LIVE", 3), pkmi_table_bytes(table) / 10 * 7);
+    buckets->cached_groups = (unsigned)(cached / (pkmi_table_bytes(table) / table->cells) >> sweep->sieve.group_shift);
+  }
+  sweep->end = (unsigned)(sweep->begin + pkmi_smaller(steps, left));
+  return 1;
 }

@@ -4,28 +4,32 @@
 
 #include "kernels/shapes.h"
 
-enum { PKMI_MOST_PHASES = 12 };
-
 typedef struct {
   int multiprocessors;
   int shared_bytes; /* the most that a block may have */
   int l2_bytes;
 } pkmi_gpu;
 
-/* With no phases, the direct kernel does the job. */
 typedef struct {
-  unsigned phase_count;
-  pkmi_sweep phases[PKMI_MOST_PHASES];
+  const pkmi_job *job;
+  pkmi_gpu gpu;
+  void *scratch;
+  pkmi_sweep phase;
 } pkmi_plan;
 
 /* The scratch that any plan for up to `rows` rows may use, on any GPU. A multiple of 16. */
-size_t pkmi_scratch_bytes(const pkm_table *table, uint64_t rows);
+size_t pkmi_scratch_bytes(const pkm_table *table, pkm_strategy strategy, uint64_t rows);
 
-void pkmi_make_plan(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, pkmi_plan *plan);
+typedef enum { PKMI_DIRECT, PKMI_SWEEP, PKMI_FEATURES } pkmi_route;
 
-pkmi_scramble pkmi_scramble_of(uint64_t count);
+pkmi_route pkmi_route_of(const pkmi_job *job);
 
-/* The piece that a step visits. */
-uint64_t pkmi_scrambled(pkmi_scramble order, uint64_t step);
+/* How to take the next rows of features, from `first` on. */
+pkmi_grouping pkmi_plan_features(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, uint64_t first);
+
+void pkmi_plan_sweep(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, pkmi_plan *plan);
+
+/* Sets plan->phase to the first phase, and then to each of the others. Returns 0 after the last. */
+int pkmi_next_phase(pkmi_plan *plan);
 
 #endif

@@ -5,7 +5,7 @@
 
 /* A workspace holds the kernels' scratch, and then the locks. */
 static size_t scratch_bytes(const pkmi_call *call, const pkm_table *table, uint64_t rows) {
-  return call->context.device == PKM_CUDA ? pkmi_scratch_bytes(table, rows) : 0;
+  return call->context.device == PKM_CUDA ? pkmi_scratch_bytes(table, call->context.strategy, rows) : 0;
 }
 
 static size_t lock_bytes(const pkmi_call *call, const pkm_table *table) {
@@ -42,7 +42,7 @@ static pkm_status run(pkmi_call *call, pkmi_job *job) {
   PKMI_TRY(pkmi_open(call));
   if (job->batch.rows == 0) return PKM_OK;
 
-  job->cas_loop = context->strategy == PKM_STRATEGY_CAS ? PKMI_CAS_LOOP : 0;
+  job->cas_loops = context->strategy == PKM_STRATEGY_CAS;
   if (locks) {
     job->locks = (pkm_lock *)((char *)context->workspace + scratch);
     PKMI_TRY(call->backend->set_ones(call, job->locks, locks));
