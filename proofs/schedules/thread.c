@@ -1,0 +1,97 @@
+/* A place is reached by running the call from its start on a zeroed stack, with the answers that first led there. */
+#include "proofs/schedules/thread.h"
+
+#include <string.h>
+#include <ucontext.h>
+
+#include "proofs/schedules/calls.h"
+#include "proofs/schedules/set.h"
+
+enum { STACK_BYTES = 1 << 16, LIVE_BYTES = 512, MOST_STEPS = 1000 };
+
+typedef struct {
+  call job;
+  step next;
+  char stack[LIVE_BYTES];
+  /* Not in the key: how it was first reached. */
+  value answer;
+  place before;
+  unsigned depth;
+} stop;
+
+typedef struct {
+  value answer;
+  uint64_t from;
+  uint64_t to; /* not in the key */
+} edge;
+
+static set stops = {.key_bytes = offsetof(stop, answer), .record_bytes = sizeof(stop), .capacity = 1 << 20};
+static set edges = {.key_bytes = offsetof(edge, to), .record_bytes = sizeof(edge), .capacity = 1 << 22};
+
+_Alignas(16) unsigned long long thread_cell[LOCATIONS];
+step thread_request;
+
+static _Alignas(16) char stack[STACK_BYTES];
+static ucontext_t scheduler, blank;
+static value answers[MOST_STEPS];
+static unsigned answered;
+static stop reached;
+
+static __attribute__((noinline)) void stop_here(const char *live) {
+  size_t bytes = (size_t)(stack + STACK_BYTES - live);
+  if (bytes > LIVE_BYTES) give_up("a thread's stack is too deep");
+  reached.next = thread_request;
+  memcpy(reached.stack, live, bytes);
+  setcontext(&scheduler);
+}
+
+static __attribute__((noinline)) value next_answer(void) {
+  if (answered == reached.depth) stop_here(__builtin_frame_address(0));
+  return answers[answered++];
+}
+
+value thread_yield(void) {
+  /* Pushes every register that survives a call, so that the stack is the thread's whole state. */
+  __builtin_unwind_init();
+  value answer = next_answer();
+  __asm__ volatile("" ::: "memory"); /* a tail call would pop them first */
+  return answer;
+}
+
+static void run(void) {
+  thread_request = (step){.operand = make_call(&reached.job), .kind = RETURN};
+  stop_here(stack + STACK_BYTES);
+}
+
+static place replay(void) {
+  /* Every run begins with the same registers. */
+  if (!blank.uc_stack.ss_sp) {
+    getcontext(&blank);
+    blank.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
+  }
+  memset(stack + STACK_BYTES - LIVE_BYTES, 0, LIVE_BYTES);
+  answered = 0;
+  makecontext(&blank, run, 0);
+  swapcontext(&scheduler, &blank);
+  return set_add(&stops, &reached);
+}
+
+place thread_start(const call *job) {
+  reached = (stop){.job = *job};
+  return replay();
+}
+
+const step *thread_step(place at) { return &((const stop *)set_at(&stops, at))->next; }
+
+place thread_after(place at, value answer) {
+  uint32_t known = edges.count;
+  edge *way = set_at(&edges, set_add(&edges, &(edge){.answer = answer, .from = at}));
+  if (edges.count == known) return (place)way->to;
+
+  const stop *from = set_at(&stops, at);
+  if (from->depth == MOST_STEPS) give_up("a thread's states never repeat");
+  reached = (stop){.job = from->job, .answer = answer, .before = at, .depth = from->depth + 1};
+  for (const stop *on = &reached; on->depth > 0; on = set_at(&stops, on->before)) answers[on->depth - 1] = on->answer;
+  way->to = replay();
+  return (place)way->to;
+}
