@@ -61,6 +61,13 @@ INLINE uint32_t decode(sweep_type type, int op, pkm_word word) {
   return type == SWEEP_I32 ? (uint32_t)pkm_value_i32(op, word) : pkm_value_u32(op, word);
 }
 
+INLINE pkm_wide pack_wide(sweep_type type, int op, entry a) {
+  if (type == SWEEP_F32) return pkm_wide_pack_f32(op, as_float(a.bits), a.row);
+  return type == SWEEP_I32 ? pkm_wide_pack_i32(op, (int32_t)a.bits, a.row) : pkm_wide_pack_u32(op, a.bits, a.row);
+}
+
+INLINE int is_less(pkm_wide a, pkm_wide b) { return (a.hi < b.hi) | ((a.hi == b.hi) & (a.lo < b.lo)); }
+
 INLINE sweep_faults walk(sweep_type type, int op, uint32_t first) {
   sweep_faults faults = {0};
   for (uint32_t i = 0; i < SWEEP_BLOCK; i++) {
@@ -68,11 +75,15 @@ INLINE sweep_faults walk(sweep_type type, int op, uint32_t first) {
     entry a = nth(type, first + i, prefers_larger(op) ? 0 : LAST_ROW);
     entry b = nth(type, first + i + 1, LAST_ROW - a.row);
     pkm_word word = pack(type, op, a);
+    pkm_word next = pack(type, op, b);
+    pkm_wide wide = pkm_widen(op, word);
+    pkm_wide direct = pack_wide(type, op, a);
     int skipped = is_nan(type, a) & !keeps_nan(op);
     int numbers = !is_nan(type, a) & !is_nan(type, b);
-    faults.misordered |= numbers & ((word < pack(type, op, b)) != beats(type, op, a, b));
-    faults.misread |= !skipped & ((decode(type, op, word) != as_decoded(type, op, a)) | (pkm_row(op, word) != a.row));
+    faults.misordered |= numbers & ((word < next) != beats(type, op, a, b));
+    faults.misread |= (!skipped) & ((decode(type, op, word) != as_decoded(type, op, a)) | (pkm_row(op, word) != a.row));
     faults.wrongly_empty |= pkm_is_empty(word) != skipped;
+    faults.miswidened |= (wide.hi != direct.hi) | (wide.lo != direct.lo) | (is_less(wide, pkm_widen(op, next)) != (word < next));
   }
   return faults;
 }
@@ -88,6 +99,9 @@ INLINE sweep_faults walk_by_op(sweep_type type, int op, uint32_t first) {
   }
 }
 
+#ifdef __x86_64__
+__attribute__((target_clones("arch=x86-64-v4", "avx2", "default")))
+#endif
 sweep_faults sweep_block(sweep_type type, int op, uint32_t first) {
   switch (type) {
     case SWEEP_F32: return walk_by_op(SWEEP_F32, op, first);

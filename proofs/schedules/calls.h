@@ -8,6 +8,6 @@
 extern const int uses_lock_bit;
 
 /* Makes the call on thread_cell. Returns the word that was read, or a pkm_outcome, or 0. */
-value make_call(const call *job);
+datum make_call(const call *job);
 
 #endif

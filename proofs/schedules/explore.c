@@ -15,7 +15,7 @@ typedef struct {
   memory now;
   view views[MOST_THREADS];
   record past;
-  place places[MOST_THREADS];
+  place_id places[MOST_THREADS];
   uint32_t turn;
   uint32_t on_path; /* not in the key */
 } state;
@@ -25,7 +25,7 @@ typedef struct move {
   const struct move *before;
   unsigned thread, age;
   const step *request;
-  value answer;
+  datum answer;
   effect outcome;
 } move;
 
@@ -37,7 +37,7 @@ typedef struct {
 
 static set states = {.key_bytes = offsetof(state, on_path), .record_bytes = sizeof(state), .capacity = 1 << 23};
 
-static void print_value(const char *label, value bits) {
+static void print_datum(const char *label, datum bits) {
   printf(" %s %llx:%llx", label, (unsigned long long)(bits >> 64), (unsigned long long)bits);
 }
 
@@ -48,14 +48,14 @@ static void print_moves(const move *last) {
   const step *request = last->request;
   printf("  thread %u: %s", last->thread, NAMES[request->kind]);
   if (request->kind != RETURN) printf(" [%u]", request->location);
-  if (request->kind != RETURN && request->kind != STORE) print_value(last->age ? "read stale" : "read", last->answer);
-  if (request->kind == RETURN || last->outcome != READ_ONLY) print_value("gave", request->operand);
+  if (request->kind != RETURN && request->kind != STORE) print_datum(last->age ? "read stale" : "read", last->answer);
+  if (request->kind == RETURN || last->outcome != READ_ONLY) print_datum("gave", request->operand);
   printf("\n");
 }
 
 static const char *report(const race *all, const move *last, const char *fault) {
   printf("%s, with", fault);
-  for (unsigned t = 0; t < all->threads; t++) print_value("word", all->calls[t].word);
+  for (unsigned t = 0; t < all->threads; t++) print_datum("word", all->calls[t].word);
   printf("\n");
   print_moves(last);
   return fault;

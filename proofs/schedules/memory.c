@@ -27,12 +27,12 @@ memory cleared_memory(void) {
   return now;
 }
 
-value latest_value(const memory *now, unsigned location, unsigned span) {
-  value upper = span == 2 ? event_at(now->latest[location + 1])->bits : 0;
+datum latest_value(const memory *now, unsigned location, unsigned span) {
+  datum upper = span == 2 ? event_at(now->latest[location + 1])->bits : 0;
   return upper << 64 | event_at(now->latest[location])->bits;
 }
 
-static int would_write(const step *request, value found) {
+static int would_write(const step *request, datum found) {
   if (request->kind == CAS) return found == request->expected;
   return request->kind == MIN ? request->operand < found : request->kind == STORE;
 }
@@ -43,14 +43,14 @@ static void append(memory *now, view *seen, const step *request, view carried) {
     if (seen->time[i] == UINT8_MAX) give_up("a location is written without end");
     carried.time[i] = ++seen->time[i];
   }
-  if (request->kind == STORE && request->ordered) carried = *seen;
+  if (request->order == RELEASE) carried = *seen;
   for (unsigned i = first; i < first + request->span; i++) {
     uint64_t bits = (uint64_t)(request->operand >> 64 * (i - first));
     now->latest[i] = set_add(&events, &(event){bits, carried, now->latest[i], seen->time[i]});
   }
 }
 
-effect access_memory(memory *now, view *seen, const step *request, unsigned age, value *answer) {
+effect access_memory(memory *now, view *seen, const step *request, unsigned age, datum *answer) {
   view carried = {{0}};
   int behind = 0;
   *answer = 0;
@@ -58,16 +58,17 @@ effect access_memory(memory *now, view *seen, const step *request, unsigned age,
   for (unsigned half = 0; half < request->span; half++) {
     unsigned i = request->location + half;
     const event *met = event_at(now->latest[i]);
-    if (seen->time[i] + age > met->time) return TOO_OLD;
+    unsigned oldest = request->order == NEAR ? 0 : seen->time[i];
+    if (oldest + age > met->time) return TOO_OLD;
     behind |= seen->time[i] < met->time;
     for (unsigned back = 0; back < age; back++) met = event_at(met->before);
-    seen->time[i] = (uint8_t)met->time;
+    if (request->order != NEAR) seen->time[i] = (uint8_t)met->time;
     if (request->kind == STORE) continue;
-    *answer |= (value)met->bits << 64 * half;
+    *answer |= (datum)met->bits << 64 * half;
     join(&carried, &met->carried);
   }
   int writes = would_write(request, *answer);
-  if (request->ordered && (writes || request->kind == LOAD)) join(seen, &carried);
+  if (request->order == ACQUIRE && (writes || request->kind == LOAD)) join(seen, &carried);
   if (!writes) return READ_ONLY;
   if (age > 0) return MUST_WRITE;
   append(now, seen, request, carried);

@@ -26,7 +26,7 @@ static int deal(race *all, unsigned code, unsigned choices) {
     code /= choices;
     lower_ranks |= 1U << lower;
     upper_ranks |= 1U << upper;
-    job->word = (value)(job->wide ? half_of(upper) : 0) << 64 | half_of(lower);
+    job->word = (datum)(job->wide ? half_of(upper) : 0) << 64 | half_of(lower);
     /* Threads that make the same call can swap words. */
     if (t > 0 && job[-1].form == job->form && job[-1].word > job->word) return 0;
   }
@@ -38,7 +38,7 @@ const char *explore_all_words(const lineup *group, int may_wait, tally *sums) {
   unsigned choices = group->wide ? RANKS * RANKS : RANKS;
   unsigned codes = 1;
   for (unsigned t = 0; t < MOST_THREADS && group->forms[t] != NO_CALL; t++) {
-    all.calls[all.threads++] = (call){0, group->forms[t], group->wide, group->n, group->max_spins};
+    all.calls[all.threads++] = (call){0, group->forms[t], group->n, group->max_spins, group->wide, group->near};
     if (group->forms[t] != READ) codes *= choices;
   }
   const char *fault = NULL;

@@ -11,7 +11,8 @@
 
 typedef struct {
   form forms[MOST_THREADS]; /* one for each thread, then NO_CALL */
-  unsigned wide, n, max_spins;
+  unsigned n, max_spins;
+  uint16_t wide, near;
 } lineup;
 
 /* Explores each race of the lineup, and returns the first fault or NULL. */

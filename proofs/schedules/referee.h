@@ -20,14 +20,14 @@ typedef struct {
   uint8_t changed_cell, changed_lock, busy;
 } record;
 
-value empty_word(unsigned wide);
+datum empty_word(unsigned wide);
 
 const char *judge_address(const race *all, const step *request);
 
 /* `now` is the memory after the write. */
 const char *judge_write(const race *all, record *past, const memory *now, unsigned thread, const step *request);
 
-const char *judge_return(const race *all, record *past, unsigned thread, value result);
+const char *judge_return(const race *all, record *past, unsigned thread, datum result);
 
 const char *judge_end(const race *all, const record *past, const memory *now);
 

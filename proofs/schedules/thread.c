@@ -14,13 +14,13 @@ typedef struct {
   step next;
   char stack[LIVE_BYTES];
   /* Not in the key: how it was first reached. */
-  value answer;
-  place before;
+  datum answer;
+  place_id before;
   unsigned depth;
 } stop;
 
 typedef struct {
-  value answer;
+  datum answer;
   uint64_t from;
   uint64_t to; /* not in the key */
 } edge;
@@ -33,7 +33,7 @@ step thread_request;
 
 static _Alignas(16) char stack[STACK_BYTES];
 static ucontext_t scheduler, blank;
-static value answers[MOST_STEPS];
+static datum answers[MOST_STEPS];
 static unsigned answered;
 static stop reached;
 
@@ -45,15 +45,15 @@ static __attribute__((noinline)) void stop_here(const char *live) {
   setcontext(&scheduler);
 }
 
-static __attribute__((noinline)) value next_answer(void) {
+static __attribute__((noinline)) datum next_answer(void) {
   if (answered == reached.depth) stop_here(__builtin_frame_address(0));
   return answers[answered++];
 }
 
-value thread_yield(void) {
+datum thread_yield(void) {
   /* Pushes every register that survives a call, so that the stack is the thread's whole state. */
   __builtin_unwind_init();
-  value answer = next_answer();
+  datum answer = next_answer();
   __asm__ volatile("" ::: "memory"); /* a tail call would pop them first */
   return answer;
 }
@@ -63,7 +63,7 @@ static void run(void) {
   stop_here(stack + STACK_BYTES);
 }
 
-static place replay(void) {
+static place_id replay(void) {
   /* Every run begins with the same registers. */
   if (!blank.uc_stack.ss_sp) {
     getcontext(&blank);
@@ -76,22 +76,22 @@ static place replay(void) {
   return set_add(&stops, &reached);
 }
 
-place thread_start(const call *job) {
+place_id thread_start(const call *job) {
   reached = (stop){.job = *job};
   return replay();
 }
 
-const step *thread_step(place at) { return &((const stop *)set_at(&stops, at))->next; }
+const step *thread_step(place_id at) { return &((const stop *)set_at(&stops, at))->next; }
 
-place thread_after(place at, value answer) {
+place_id thread_after(place_id at, datum answer) {
   uint32_t known = edges.count;
   edge *way = set_at(&edges, set_add(&edges, &(edge){.answer = answer, .from = at}));
-  if (edges.count == known) return (place)way->to;
+  if (edges.count == known) return (place_id)way->to;
 
   const stop *from = set_at(&stops, at);
   if (from->depth == MOST_STEPS) give_up("a thread's states never repeat");
   reached = (stop){.job = from->job, .answer = answer, .before = at, .depth = from->depth + 1};
   for (const stop *on = &reached; on->depth > 0; on = set_at(&stops, on->before)) answers[on->depth - 1] = on->answer;
   way->to = replay();
-  return (place)way->to;
+  return (place_id)way->to;
 }

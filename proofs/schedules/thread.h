@@ -8,20 +8,20 @@
 
 #include "proofs/schedules/step.h"
 
-typedef uint32_t place;
+typedef uint32_t place_id;
 
-place thread_start(const call *job);
+place_id thread_start(const call *job);
 
 /* The step that waits at a place. */
-const step *thread_step(place at);
+const step *thread_step(place_id at);
 
 /* Where the thread next stops if its step reads `answer`. */
-place thread_after(place at, value answer);
+place_id thread_after(place_id at, datum answer);
 
 /* For the running thread. Only the cell's addresses are used. The request is global because on the stack, old
  * requests would tell equal places apart. */
 extern unsigned long long thread_cell[LOCATIONS];
 extern step thread_request;
-value thread_yield(void);
+datum thread_yield(void);
 
 #endif

@@ -1,0 +1,25 @@
+"""The solver's proofs, on the shipped headers or a mutant of one."""
+
+load("//proofs:broken.bzl", "mutant", "rejection_test")
+load("//proofs:clang.bzl", "clang_output")
+
+_TOOLS = ["claim.py", "ir.py", "@test_tools//:python"]
+
+def subjects_ir(name, hdrs = [], flags = []):
+    """Makes NAME.ll from subjects.c, with only the scalar instructions that ir.py reads."""
+    scalar = ["-fno-vectorize", "-fno-slp-vectorize", "-fno-jump-tables"]
+    clang_output(name + ".ll", "subjects.c", hdrs, flags + ["-S", "-emit-llvm", "-O2"] + scalar)
+
+def _arguments(ir, claims):
+    return ["$(rootpath %s)" % each for each in ["@test_tools//:python", ir, claims]]
+
+def solver_test(name, ir):
+    """Proves the claims in NAME.py of the functions in `ir`."""
+    native.sh_test(name = name, srcs = ["solve.sh"], args = _arguments(ir, name + ".py"), data = _TOOLS + [ir, name + ".py"])
+
+def broken_solver_proof(name, file, old, new, claims, case, sentence):
+    """Tests that on a mutant, the `case` in the file `claims` finds a counterexample to `sentence`."""
+    ir = name + ".ll"
+    subjects_ir(name, [name + ".h"], mutant(name, file, old, new))
+    command = ["$(rootpath solve.sh)"] + _arguments(ir, claims) + ["--exitfirst", "-k", "'%s'" % case]
+    rejection_test(name, command, _TOOLS + ["solve.sh", ir, claims], "counterexample to: " + sentence)
