@@ -30,6 +30,7 @@ sweep_object(name = "sweep")
 
 cc_test(
     name = "sweep_test",
+    timeout = "long",
     srcs = ["sweep.o"],
     deps = [":sweep_cases"],
 )
@@ -125,5 +126,14 @@ broken_sweep(
         "kept > ours && theirs > 0",
         "kept > ours && theirs > 0 && pkm_wide_is_empty(pkmi_get(mode, words, first))",
         "not true: commutative",
+    ),
+    (
+        "merge_that_moves_rows_each_time",
+        "merge_test.c",
+        "*Associative*",
+        "map.h",
+        "merge->row_offset",
+        "merge->row_offset + 1",
+        "not true: associative",
     ),
 ]]

@@ -66,6 +66,18 @@ INLINE pkm_wide pack_wide(sweep_type type, int op, entry a) {
   return type == SWEEP_I32 ? pkm_wide_pack_i32(op, (int32_t)a.bits, a.row) : pkm_wide_pack_u32(op, a.bits, a.row);
 }
 
+INLINE uint32_t decode_wide(sweep_type type, int op, pkm_wide word) {
+  if (type == SWEEP_F32) return as_bits(pkm_wide_value_f32(op, word));
+  return type == SWEEP_I32 ? (uint32_t)pkm_wide_value_i32(op, word) : pkm_wide_value_u32(op, word);
+}
+
+/* What neighbours' order cannot show: that the two zeros share a key, and that NaN alone has the best one. */
+INLINE int has_wrong_key(sweep_type type, int op, entry a, entry b, pkm_word word, pkm_word next) {
+  if (type != SWEEP_F32 || goes_by_row(op)) return 0;
+  int tied = as_float(a.bits) == as_float(b.bits);
+  return (tied & (word >> 32 != next >> 32)) | ((word >> 32 == 0) != (is_nan(type, a) & keeps_nan(op)));
+}
+
 INLINE int is_less(pkm_wide a, pkm_wide b) { return (a.hi < b.hi) | ((a.hi == b.hi) & (a.lo < b.lo)); }
 
 INLINE sweep_faults walk(sweep_type type, int op, uint32_t first) {
@@ -81,9 +93,13 @@ INLINE sweep_faults walk(sweep_type type, int op, uint32_t first) {
     int skipped = is_nan(type, a) & !keeps_nan(op);
     int numbers = !is_nan(type, a) & !is_nan(type, b);
     faults.misordered |= numbers & ((word < next) != beats(type, op, a, b));
+    faults.misordered |= has_wrong_key(type, op, a, b, word, next);
     faults.misread |= (!skipped) & ((decode(type, op, word) != as_decoded(type, op, a)) | (pkm_row(op, word) != a.row));
+    faults.misread |=
+        (decode_wide(type, op, wide) != decode(type, op, word)) | (pkm_wide_row(op, wide) != pkm_row(op, word));
     faults.wrongly_empty |= pkm_is_empty(word) != skipped;
-    faults.miswidened |= (wide.hi != direct.hi) | (wide.lo != direct.lo) | (is_less(wide, pkm_widen(op, next)) != (word < next));
+    faults.miswidened |=
+        (wide.hi != direct.hi) | (wide.lo != direct.lo) | (is_less(wide, pkm_widen(op, next)) != (word < next));
   }
   return faults;
 }

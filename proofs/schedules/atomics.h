@@ -12,7 +12,9 @@ PKMI_INLINE datum to_datum(pkm_wide word) { return (datum)word.hi << 64 | word.l
 PKMI_INLINE pkm_wide to_wide(datum word) { return pkmi_halves((pkmi_u64)(word >> 64), (pkmi_u64)word); }
 
 PKMI_INLINE datum ask(step_kind kind, step_order order, const void *at, unsigned span, datum operand, datum expected) {
-  thread_request = (step){operand, expected, kind, order, (uint32_t)((const pkm_word *)at - thread_cell), span};
+  /* As integers, so that an address outside the cell reaches the referee. */
+  uintptr_t location = ((uintptr_t)at - (uintptr_t)thread_cell) / sizeof thread_cell[0];
+  thread_request = (step){operand, expected, kind, order, (uint32_t)location, span};
   return thread_yield();
 }
 

@@ -136,7 +136,8 @@ static const char *visit(const search *task, const state *at, const move *last) 
   } else {
     kept->on_path = 1;
     for (unsigned t = 0; t < task->all->threads && !fault; t++) {
-      if (at->places[t] != RETURNED && (at->turn == ANY_THREAD || at->turn == t)) fault = try_each_age(task, at, last, t);
+      if (at->places[t] != RETURNED && (at->turn == ANY_THREAD || at->turn == t))
+        fault = try_each_age(task, at, last, t);
     }
     kept->on_path = 0;
     return fault;

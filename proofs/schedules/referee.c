@@ -99,7 +99,8 @@ const char *judge_end(const race *all, const record *past, const memory *now) {
       const call *job = &all->calls[t];
       if (job->form != READ && !(past->busy >> t & 1) && job->word > before && job->word < least) least = job->word;
     }
-    if (latest_value(now, slot * slot_span(all), slot_span(all)) != least) return "the cell is not the n smallest words";
+    if (latest_value(now, slot * slot_span(all), slot_span(all)) != least)
+      return "the cell is not the n smallest words";
     before = least;
   }
   return NULL;

@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
 # solve.sh PYTHON IR PYTEST_ARGUMENTS...
-SUBJECTS=$2 exec "$1" -B -m pytest --quiet --tb=line -p no:cacheprovider \
-  ${XML_OUTPUT_FILE:+"--junit-xml=$XML_OUTPUT_FILE"} "${@:3}"
+# pytest is kept from the folders above, whose settings and names would change what it selects.
+SUBJECTS=$2 exec "$1" -B -m pytest --quiet --tb=line -p no:cacheprovider --config-file=/dev/null --rootdir=. \
+  --confcutdir=. ${XML_OUTPUT_FILE:+"--junit-xml=$XML_OUTPUT_FILE"} "${@:3}"

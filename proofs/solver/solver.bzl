@@ -18,7 +18,17 @@ def solver_test(name, ir):
     native.sh_test(name = name, srcs = ["solve.sh"], args = _arguments(ir, name + ".py"), data = _TOOLS + [ir, name + ".py"])
 
 def broken_solver_proof(name, file, old, new, claims, case, sentence):
-    """Tests that on a mutant, the `case` in the file `claims` finds a counterexample to `sentence`."""
+    """Tests that the solver finds a counterexample on a mutant.
+
+    Args:
+      name: as for `mutant`.
+      file: as for `mutant`.
+      old: as for `mutant`.
+      new: as for `mutant`.
+      claims: the Python file of claims.
+      case: a pytest -k expression for those to try.
+      sentence: the claim that must be refuted.
+    """
     ir = name + ".ll"
     subjects_ir(name, [name + ".h"], mutant(name, file, old, new))
     command = ["$(rootpath solve.sh)"] + _arguments(ir, claims) + ["--exitfirst", "-k", "'%s'" % case]

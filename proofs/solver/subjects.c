@@ -21,10 +21,14 @@ static pkmi_u32 from_f32(float value) { return pkmi_to_u32(pkmi_from_f32(value))
 pkm_word narrow_pack_f32(int op, pkmi_u32 bits, pkmi_u32 row) { return pkm_pack_f32(op, to_f32(bits), row); }
 pkm_word narrow_pack_i32(int op, int bits, pkmi_u32 row) { return pkm_pack_i32(op, bits, row); }
 pkm_word narrow_pack_u32(int op, pkmi_u32 bits, pkmi_u32 row) { return pkm_pack_u32(op, bits, row); }
-number wide_pack_f32(int op, pkmi_u32 bits, pkmi_u64 row) { return from_wide(pkm_wide_pack_f32(op, to_f32(bits), row)); }
+number wide_pack_f32(int op, pkmi_u32 bits, pkmi_u64 row) {
+  return from_wide(pkm_wide_pack_f32(op, to_f32(bits), row));
+}
 number wide_pack_i32(int op, int bits, pkmi_u64 row) { return from_wide(pkm_wide_pack_i32(op, bits, row)); }
 number wide_pack_u32(int op, pkmi_u32 bits, pkmi_u64 row) { return from_wide(pkm_wide_pack_u32(op, bits, row)); }
-number wide_pack_f64(int op, pkmi_u64 bits, pkmi_u64 row) { return from_wide(pkm_wide_pack_f64(op, pkmi_to_f64(bits), row)); }
+number wide_pack_f64(int op, pkmi_u64 bits, pkmi_u64 row) {
+  return from_wide(pkm_wide_pack_f64(op, pkmi_to_f64(bits), row));
+}
 number wide_pack_i64(int op, long long bits, pkmi_u64 row) { return from_wide(pkm_wide_pack_i64(op, bits, row)); }
 number wide_pack_u64(int op, pkmi_u64 bits, pkmi_u64 row) { return from_wide(pkm_wide_pack_u64(op, bits, row)); }
 
@@ -39,7 +43,9 @@ long long wide_value_i64(int op, number word) { return pkm_wide_value_i64(op, to
 pkmi_u64 wide_value_u64(int op, number word) { return pkm_wide_value_u64(op, to_wide(word)); }
 
 /* Times have no public functions: only the library packs them. */
-number wide_pack_time(int op, pkmi_u64 bits, pkmi_u64 row) { return from_wide(pkmi_pack(PKMI_WIDE, PKMI_TIME, op, bits, row)); }
+number wide_pack_time(int op, pkmi_u64 bits, pkmi_u64 row) {
+  return from_wide(pkmi_pack(PKMI_WIDE, PKMI_TIME, op, bits, row));
+}
 pkmi_u64 wide_value_time(int op, number word) { return pkmi_value(PKMI_WIDE, PKMI_TIME, op, to_wide(word)); }
 
 long long narrow_row(int op, pkm_word word) { return pkm_row(op, word); }
@@ -55,7 +61,9 @@ number repack(int to, int from, int op, number word, pkmi_u64 offset) {
 
 unsigned unbounded(void) { return PKMI_UNBOUNDED; }
 
-unsigned bound_of(int mode, number base, number worst) { return pkmi_bound(mode, to_inner(mode, base), to_inner(mode, worst)); }
+unsigned bound_of(int mode, number base, number worst) {
+  return pkmi_bound(mode, to_inner(mode, base), to_inner(mode, worst));
+}
 
 int bound_rejects(int mode, number base, unsigned bound, number word) {
   return pkmi_bound_rejects(mode, to_inner(mode, base), bound, to_inner(mode, word));
