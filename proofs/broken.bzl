@@ -67,5 +67,7 @@ def broken_c_proof(name, file, old, new, case, fault, srcs, deps, copts = []):
       copts: more flags for `srcs`.
     """
     flags = mutant(name, file, old, new)
-    native.cc_binary(name = name, srcs = srcs + [name + ".h"], copts = C11 + copts + flags, deps = deps)
+
+    # Broken code may well draw warnings.
+    native.cc_binary(name = name, srcs = srcs + [name + ".h"], copts = C11 + copts + flags + ["-w"], deps = deps)
     rejection_test(name, ["$(rootpath %s)" % name, "--gtest_filter=" + case], [name], fault)
