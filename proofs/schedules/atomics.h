@@ -1,0 +1,64 @@
+/* Stands in for <packmin/atomics.h>: each atomic instruction becomes a step for the scheduler to answer. */
+#ifndef PROOFS_SCHEDULES_ATOMICS_H
+#define PROOFS_SCHEDULES_ATOMICS_H
+#define PACKMIN_ATOMICS_H
+
+#include <packmin/words.h>
+
+#include "proofs/schedules/thread.h"
+
+PKMI_INLINE datum to_datum(pkm_wide word) { return (datum)word.hi << 64 | word.lo; }
+
+PKMI_INLINE pkm_wide to_wide(datum word) { return pkmi_halves((pkmi_u64)(word >> 64), (pkmi_u64)word); }
+
+PKMI_INLINE datum ask(step_kind kind, step_order order, const void *at, unsigned span, datum operand, datum expected) {
+  /* As integers, so that an address outside the cell reaches the referee. */
+  uintptr_t location = ((uintptr_t)at - (uintptr_t)thread_cell) / sizeof thread_cell[0];
+  thread_request = (step){operand, expected, kind, order, (uint32_t)location, span};
+  return thread_yield();
+}
+
+PKMI_INLINE step_order look_order(int mode) { return mode & PKMI_NEAR_LOOK ? NEAR : RELAXED; }
+
+PKMI_INLINE pkmi_u64 pkmi_load_64(int mode, const pkmi_u64 *at) {
+  return (pkmi_u64)ask(LOAD, look_order(mode), at, 1, 0, 0);
+}
+
+PKMI_INLINE pkmi_u64 pkmi_load_acquire_64(const pkmi_u64 *at) { return (pkmi_u64)ask(LOAD, ACQUIRE, at, 1, 0, 0); }
+
+PKMI_INLINE void pkmi_store_64(pkmi_u64 *at, pkmi_u64 bits) { ask(STORE, RELAXED, at, 1, bits, 0); }
+
+PKMI_INLINE void pkmi_store_release_64(pkmi_u64 *at, pkmi_u64 bits) { ask(STORE, RELEASE, at, 1, bits, 0); }
+
+PKMI_INLINE pkmi_u64 pkmi_cas_64(pkmi_u64 *at, pkmi_u64 expected, pkmi_u64 desired) {
+  return (pkmi_u64)ask(CAS, RELAXED, at, 1, desired, expected);
+}
+
+PKMI_INLINE pkmi_u64 pkmi_cas_acquire_64(pkmi_u64 *at, pkmi_u64 expected, pkmi_u64 desired) {
+  return (pkmi_u64)ask(CAS, ACQUIRE, at, 1, desired, expected);
+}
+
+PKMI_INLINE pkmi_u64 pkmi_min_64(pkmi_u64 *at, pkmi_u64 bits) { return (pkmi_u64)ask(MIN, RELAXED, at, 1, bits, 0); }
+
+PKMI_INLINE pkmi_u32 pkmi_load_32(const pkmi_u32 *at) { return (pkmi_u32)ask(LOAD, RELAXED, at, 1, 0, 0); }
+
+PKMI_INLINE pkmi_u32 pkmi_cas_acquire_32(pkmi_u32 *at, pkmi_u32 expected, pkmi_u32 desired) {
+  return (pkmi_u32)ask(CAS, ACQUIRE, at, 1, desired, expected);
+}
+
+PKMI_INLINE void pkmi_store_release_32(pkmi_u32 *at, pkmi_u32 bits) { ask(STORE, RELEASE, at, 1, bits, 0); }
+
+PKMI_INLINE pkm_wide pkmi_load_128(int mode, const pkm_wide *at) {
+  return to_wide(ask(LOAD, look_order(mode), at, 2, 0, 0));
+}
+
+PKMI_INLINE void pkmi_store_128(pkm_wide *at, pkm_wide word) { ask(STORE, RELAXED, at, 2, to_datum(word), 0); }
+
+PKMI_INLINE pkm_wide pkmi_cas_128(pkm_wide *at, pkm_wide expected, pkm_wide desired) {
+  return to_wide(ask(CAS, RELAXED, at, 2, to_datum(desired), to_datum(expected)));
+}
+
+/* With this empty, the compiler drops the counts that only set a pause's length, and a spin repeats its states. */
+PKMI_INLINE void pkmi_pause(unsigned units) { (void)units; }
+
+#endif
