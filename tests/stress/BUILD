@@ -1,0 +1,210 @@
+load("//tools:rules.bzl", "C11", "cuda_library")
+load(":sanitizers.bzl", "sanitized_test")
+
+FLAGS = C11 + ["-fvisibility=hidden"] + select({
+    "//tools:no_cuda": [],
+    "//conditions:default": ["-DWITH_CUDA"],
+})
+
+HARNESS = [
+    "cpu.c",
+    "input.c",
+    "options.c",
+    "oracle.c",
+    "report.c",
+    "round.c",
+    "schedule.c",
+    "session.c",
+    "shrink.c",
+    "subject.c",
+    "trial.c",
+    "watchdog.c",
+]
+
+MATRIX = [
+    "library.c",
+    "matrix.c",
+    "offers_cpu.c",
+]
+
+cc_library(
+    name = "headers",
+    hdrs = glob([
+        "*.cuh",
+        "*.h",
+        "include/packmin/*.h",
+    ]),
+    includes = ["include"],
+    deps = ["//lib:api"],
+)
+
+cuda_library(
+    name = "gpu",
+    srcs = ["gpu.cu"],
+    deps = [":headers"],
+)
+
+# <packmin/stress.h>, for a user's own reduction. It does not need libpackmin.
+cc_library(
+    name = "harness",
+    srcs = HARNESS + select({
+        "//tools:no_cuda": ["no_gpu.c"],
+        "//conditions:default": [],
+    }),
+    copts = FLAGS,
+    linkopts = [
+        "-lm",
+        "-pthread",
+    ],
+    linkstatic = True,
+    visibility = ["//visibility:public"],
+    deps = [":headers"] + select({
+        "//tools:no_cuda": [],
+        "//conditions:default": [":gpu"],
+    }),
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "libpackmin_stress.so",
+    linkopts = ["-Wl,--exclude-libs,libcudart_static.a"],
+    linkshared = True,
+    visibility = ["//visibility:public"],
+    deps = [":harness"],
+)
+
+cuda_library(
+    name = "offers_gpu",
+    srcs = ["offers_gpu.cu"],
+    deps = [":headers"],
+)
+
+cc_library(
+    name = "matrix",
+    srcs = MATRIX,
+    copts = FLAGS,
+    deps = [
+        ":harness",
+        "//lib:packmin",
+    ] + select({
+        "//tools:no_cuda": [],
+        "//conditions:default": [":offers_gpu"],
+    }),
+)
+
+cc_binary(
+    name = "stress",
+    srcs = ["main.c"],
+    copts = FLAGS,
+    visibility = ["//visibility:public"],
+    deps = [":matrix"],
+)
+
+cuda_library(
+    name = "example_main",
+    srcs = ["example.cu"],
+    deps = [":headers"],
+)
+
+cc_binary(
+    name = "example",
+    deps = [
+        ":example_main",
+        ":harness",
+    ],
+)
+
+# The known bugs, with and without delays inside their races.
+BUGS = {
+    "plain_bugs": [],
+    "widened_bugs": ["-DWIDEN_RACES"],
+}
+
+[cuda_library(
+    name = name + "_gpu",
+    srcs = ["bugs_gpu.cu"],
+    copts = widening,
+    deps = [":headers"],
+) for name, widening in BUGS.items()]
+
+[cc_library(
+    name = name,
+    srcs = [
+        "bugs_cpu.c",
+        "hunt.c",
+    ],
+    copts = FLAGS + widening,
+    deps = [":harness"] + select({
+        "//tools:no_cuda": [],
+        "//conditions:default": [name + "_gpu"],
+    }),
+) for name, widening in BUGS.items()]
+
+cc_binary(
+    name = "measure_bugs",
+    srcs = ["measure_bugs.c"],
+    copts = FLAGS,
+    deps = [":plain_bugs"],
+)
+
+cc_test(
+    name = "bugs_test",
+    srcs = ["bugs_test.c"],
+    copts = C11,
+    deps = [
+        ":widened_bugs",
+        "//tests/support:shim",
+    ],
+)
+
+cc_test(
+    name = "matrix_test",
+    srcs = ["matrix_test.c"],
+    copts = C11,
+    deps = [
+        ":matrix",
+        "//lib:internal",
+        "//tests/support:shim",
+    ],
+)
+
+cc_test(
+    name = "command_test",
+    srcs = [
+        "child.c",
+        "command_test.c",
+    ],
+    copts = C11,
+    data = [":stress"] + select({
+        "//tools:no_cuda": [],
+        "//conditions:default": [":example"],
+    }),
+    deps = [
+        ":plain_bugs",
+        "//tests/support:shim",
+    ],
+)
+
+# 384 rounds visit each of the CPU's cases, and give the library 48 bulk rounds on several threads.
+[sanitized_test(
+    name = name,
+    srcs = HARNESS + MATRIX + [
+        "main.c",
+        "no_gpu.c",
+        "//lib:cpu_sources",
+    ],
+    args = [
+        "--seed=1",
+        "--size=small",
+        "--only=cpu/*",
+        "--rounds=384",
+    ],
+    sanitizers = sanitizers,
+    deps = [
+        ":headers",
+        "//lib:internal",
+    ],
+) for name, sanitizers in {
+    "asan_ubsan_test": "address,undefined",
+    "tsan_test": "thread",
+}.items()]

@@ -1,0 +1,11 @@
+#include "tests/stress/bugs.h"
+#include "tests/stress/gpu.cuh"
+
+static __global__ void __launch_bounds__(1024) offer_rows_badly(known_bug bug, const pkm_stress_batch batch) {
+  start_delays(1);
+  EACH_INDEX(i, batch.count) offer_badly(bug, &batch, i);
+}
+
+void reduce_badly_on_gpu(const pkm_stress_batch *batch) {
+  offer_rows_badly<<<batch->blocks, batch->threads>>>(*(const known_bug *)batch->user, *batch);
+}

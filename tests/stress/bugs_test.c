@@ -1,0 +1,19 @@
+#include "tests/stress/hunt.h"
+#include "tests/stress/watchdog.h"
+#include "tests/support/shim.h"
+
+/* The time limit is far beyond what any bug needs, for the sake of a loaded machine. */
+static int is_caught(known_bug bug, backend on) {
+  char *flags[] = {"bugs_test", "--seed=1", "--time=40", "--shrink=0.3"};
+  return hunt(bug, on == ON_GPU ? PKM_CUDA : PKM_CPU, COUNT_OF(flags), flags) == STRESS_MISMATCH;
+}
+
+TEST_ON_BOTH(Catches, an_atomic_min_followed_by_a_separate_index_store) { CHECK(is_caught(SEPARATE_INDEX, on)); }
+
+TEST_ON_BOTH(Catches, a_cas_that_compares_the_value_alone) { CHECK(is_caught(VALUE_ONLY_CAS, on)); }
+
+TEST_ON_BOTH(Catches, floats_compared_as_integers) { CHECK(is_caught(FLOAT_AS_INTEGER, on)); }
+
+TEST_ON_BOTH(Catches, a_lock_that_drops_its_update_on_time_out) { CHECK(is_caught(DROPPING_LOCK, on)); }
+
+TEST_ON_BOTH(Catches, a_wide_look_in_two_halves) { CHECK(is_caught(TORN_LOOK, on)); }

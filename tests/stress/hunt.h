@@ -1,0 +1,31 @@
+/* Aims the stress tester at the known bugs, as subjects like any user's. */
+#ifndef TESTS_STRESS_HUNT_H
+#define TESTS_STRESS_HUNT_H
+
+#include <packmin/stress.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum { SEPARATE_INDEX, VALUE_ONLY_CAS, FLOAT_AS_INTEGER, DROPPING_LOCK, TORN_LOOK, BUG_COUNT } known_bug;
+
+typedef struct {
+  pkm_word slots[2];
+  pkm_lock lock;
+} locked_cell;
+
+/* A batch's `user` points at a known_bug. */
+void reduce_badly_on_cpu(const pkm_stress_batch *batch);
+void reduce_badly_on_gpu(const pkm_stress_batch *batch);
+
+pkm_stress_subject subject_with(known_bug bug, pkm_device device);
+
+/* Runs the tester with these flags, prints how soon it caught the bug, and returns its exit status. */
+int hunt(known_bug bug, pkm_device device, int argc, char **argv);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

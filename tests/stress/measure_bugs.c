@@ -1,0 +1,22 @@
+/* How soon each known bug is caught when nothing widens its race. Whether one escapes is a result, not a failure. */
+#include <stdio.h>
+#include <string.h>
+
+#include "tests/stress/hunt.h"
+#include "tests/stress/watchdog.h"
+
+int main(int argc, char **argv) {
+  int on_gpu = argc > 1 && strcmp(argv[1], "gpu") == 0;
+  if (!on_gpu && (argc < 2 || strcmp(argv[1], "cpu") != 0)) {
+    (void)fputs("usage: measure_bugs cpu|gpu [the stress tester's flags, which apply to each bug]\n", stderr);
+    return STRESS_REFUSED;
+  }
+  /* The device stays with the program's name, so that the printed command can be run. */
+  char program[STEP_TEXT / 2];
+  (void)snprintf(program, sizeof program, "%s %s", argv[0], argv[1]);
+  argv[1] = program;
+  for (known_bug bug = 0; bug < BUG_COUNT; bug++) {
+    if (hunt(bug, on_gpu ? PKM_CUDA : PKM_CPU, argc - 1, argv + 1) == STRESS_REFUSED) return STRESS_REFUSED;
+  }
+  return 0;
+}

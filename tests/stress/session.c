@@ -1,0 +1,146 @@
+#include "tests/stress/session.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "tests/stress/report.h"
+#include "tests/stress/schedule.h"
+#include "tests/stress/shrink.h"
+
+static const double PROGRESS_SECONDS = 2;
+
+typedef struct {
+  const stress_options *options;
+  stress_schedule schedule;
+  stress_tally *tally;
+  double began, next_progress;
+} session;
+
+/* Flushes, so that nothing is lost if the watchdog ends the process. */
+static void print_progress(const session *s) {
+  const stress_tally *tally = s->tally;
+  printf("%6.1f s: %" PRIu64 " rounds, %" PRIu64 " runs, %u of %u cases, %.4g offers, %.4g contended\n", tally->seconds,
+         tally->rounds, tally->runs, tally->cases, s->schedule.case_count, (double)tally->offers,
+         (double)tally->contended);
+  (void)fflush(stdout);
+}
+
+static void print_success(const stress_tally *tally) {
+  printf("no mismatch in %" PRIu64 " contended offers", tally->contended);
+  if (tally->contended_by_library) printf(", %" PRIu64 " of them through the library", tally->contended_by_library);
+  putchar('\n');
+  if (tally->busy[0] + tally->busy[1] + tally->busy[2] == 0) return;
+  printf("PKM_BUSY: %" PRIu64 " times with max_spins 0, %" PRIu64 " with 1, %" PRIu64 " with more\n", tally->busy[0],
+         tally->busy[1], tally->busy[2]);
+}
+
+static void count_run(session *s, const stress_round *round, const stress_run *run, const stress_result *result) {
+  stress_tally *tally = s->tally;
+  tally->runs++;
+  tally->offers += result->offers;
+  tally->contended += result->contended;
+  if (round->tested->way == BY_LIBRARY) tally->contended_by_library += result->contended;
+  tally->busy[at_most(run->max_spins, 2)] += result->busy;
+  tally->seconds = stress_now() - s->began;
+  if (tally->seconds < s->next_progress) return;
+  s->next_progress = tally->seconds + PROGRESS_SECONDS;
+  print_progress(s);
+}
+
+static int is_spent(const session *s) {
+  const stress_options *options = s->options;
+  return (options->seconds > 0 && s->tally->seconds >= options->seconds) ||
+         (options->offers && s->tally->contended >= options->offers);
+}
+
+/* The first report is out before shrinking starts, since a reduction that is wrong may also crash. */
+static void report_failure(const stress_options *options, stress_failure *failure) {
+  printf("MISMATCH\n%s", failure->description);
+  stress_print_mismatch(failure->round, &failure->mismatch);
+  (void)fflush(stdout);
+  if (options->shrink_seconds == 0) return;
+  stress_shrink(failure, options->shrink_seconds);
+  stress_print_input(failure->round, &failure->input);
+  stress_print_mismatch(failure->round, &failure->mismatch);
+}
+
+static int round_matches(session *s, const stress_round *round) {
+  const stress_options *options = s->options;
+  char description[STEP_TEXT];
+  stress_run run = stress_draw_run(round, round->rows, options->replay_run);
+  stress_describe(options, round, &run, description);
+  stress_step(description);
+  stress_failure failure = {round, .description = description, .input = stress_draw_input(round)};
+  stress_trial trial;
+  stress_open_trial(&trial, round, &failure.input);
+
+  double until = stress_now() + (round->bulk ? round->size->bulk_seconds : 0);
+  for (uint64_t k = 0; !failure.mismatch.slots && !is_spent(s) && (k < round->size->runs || stress_now() < until);
+       k++) {
+    failure.run = options->replays ? options->replay_run : k;
+    run = stress_draw_run(round, round->rows, failure.run);
+    stress_describe(options, round, &run, description);
+    stress_step(description);
+    stress_result result = stress_try(&trial, &run);
+    count_run(s, round, &run, &result);
+    failure.mismatch = result.mismatch;
+  }
+  stress_close_trial(&trial);
+  if (failure.mismatch.slots) report_failure(options, &failure);
+  stress_free_input(&failure.input);
+  return !failure.mismatch.slots;
+}
+
+static int run_rounds(session *s, const stress_case *cases) {
+  const stress_options *options = s->options;
+  stress_tally *tally = s->tally;
+  char visited[MOST_CASES] = {0};
+  int matched = 1;
+  printf("seed %" PRIu64 ", size %s\n", options->seed, options->size->name);
+  (void)fflush(stdout);
+  s->began = stress_now();
+  while (matched && !is_spent(s) && (!options->rounds || tally->rounds < options->rounds)) {
+    stress_round round = stress_round_at(&s->schedule, options->replays ? options->replay_round : tally->rounds);
+    tally->rounds++;
+    tally->cases += !visited[round.tested - cases];
+    visited[round.tested - cases] = 1;
+    matched = round_matches(s, &round);
+  }
+  print_progress(s);
+  if (matched) print_success(tally);
+  return matched ? STRESS_MATCHED : STRESS_MISMATCH;
+}
+
+static int list_cases(const stress_schedule *schedule, const stress_case *cases, size_t count) {
+  char chosen[MOST_CASES] = {0};
+  for (uint32_t i = 0; i < schedule->case_count; i++) chosen[schedule->cases[i] - cases] = 1;
+  for (size_t i = 0; i < count; i++) {
+    if (chosen[i]) puts(cases[i].name);
+  }
+  return STRESS_MATCHED;
+}
+
+int stress_session(const stress_options *options, const stress_case *cases, size_t count, stress_tally *tally) {
+  session s = {options, .tally = tally, .next_progress = PROGRESS_SECONDS};
+  int status = STRESS_REFUSED;
+  *tally = (stress_tally){0};
+  stress_start_watchdog(options->hang_seconds);
+  if (stress_make_schedule(options, cases, count, &s.schedule)) {
+    status = options->lists ? list_cases(&s.schedule, cases, count) : run_rounds(&s, cases);
+  }
+  stress_stop_watchdog();
+  (void)fflush(stdout);
+  return status;
+}
+
+int stress_command(const stress_case *cases, size_t count, int argc, char **argv) {
+  stress_options options;
+  stress_tally tally;
+  if (!stress_parse_options(argc, argv, &options)) {
+    (void)fprintf(stderr, "see %s --help\n", options.program);
+    return STRESS_REFUSED;
+  }
+  if (!options.helps) return stress_session(&options, cases, count, &tally);
+  stress_print_help(options.program);
+  return STRESS_MATCHED;
+}
