@@ -2,9 +2,9 @@
 #include "tests/stress/watchdog.h"
 #include "tests/support/shim.h"
 
-/* The time limit is far beyond what any bug needs, for the sake of a loaded machine. */
+/* The limit is hundreds of times what any bug needs, for the sake of a machine whose threads rarely overlap. */
 static int is_caught(known_bug bug, backend on) {
-  char *flags[] = {"bugs_test", "--seed=1", "--time=40", "--shrink=0.3"};
+  char *flags[] = {"bugs_test", "--seed=1", "--rounds=10000", "--shrink=0"};
   return hunt(bug, on == ON_GPU ? PKM_CUDA : PKM_CPU, COUNT_OF(flags), flags) == STRESS_MISMATCH;
 }
 

@@ -28,7 +28,8 @@ typedef struct {
   void (*wait)(void);
 } stress_device;
 
-extern const stress_device stress_cpu, stress_gpu;
+extern const stress_device stress_cpu;
+extern stress_device stress_gpu; /* nvcc would emit a constant for the device too, where its functions do not exist */
 
 #ifdef __cplusplus
 }

@@ -69,8 +69,4 @@ static void crowd() {
   loiter<<<2048, THREADS, 0, aside>>>();
 }
 
-// nvcc would also emit a constant for the device, where these functions do not exist.
-#ifndef __CUDA_ARCH__
-const stress_device stress_gpu = {why_not, allocate, release, copy,  set_ones,
-                                  same,    deal_all, spread,  crowd, wait_for_all};
-#endif
+stress_device stress_gpu = {why_not, allocate, release, copy, set_ones, same, deal_all, spread, crowd, wait_for_all};

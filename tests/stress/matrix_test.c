@@ -7,6 +7,9 @@
 
 static stress_case cases[MOST_CASES];
 
+/* Making a schedule runs nothing. */
+static const char *as_if_a_gpu(void) { return NULL; }
+
 static stress_options options_for(char *size, char *only) {
   char *flags[] = {"stress", "--seed=1", "--size", size, "--only", only};
   stress_options options;
@@ -40,8 +43,8 @@ TEST_ON_BOTH(Packmin, is_busy_with_no_spins_and_with_one_yet_loses_nothing) {
 TEST(Schedule, pairs_every_case_with_every_pattern) {
   static stress_schedule schedule;
   static char met[MOST_CASES][PATTERN_COUNT];
-  stress_options options = options_for("medium", "cpu/*");
-  CHECK(stress_make_schedule(&options, cases, stress_matrix(cases), &schedule));
+  stress_options options = options_for("medium", "*");
+  CHECK(stress_make_schedule(&options, cases, stress_matrix(cases), as_if_a_gpu, &schedule));
   uint32_t pairs = schedule.case_count * PATTERN_COUNT;
   uint32_t distinct = 0;
   for (uint32_t number = 0; number < pairs + pairs / (options.size->bulk_every - 1); number++) {
@@ -55,14 +58,14 @@ TEST(Schedule, gives_a_round_the_same_input_when_it_is_replayed_alone) {
   static stress_schedule all, alone;
   size_t count = stress_matrix(cases);
   for (int size = 0; size < SIZE_COUNT; size++) {
-    stress_options options = options_for((char *)stress_sizes[size].name, "cpu/*");
-    CHECK(stress_make_schedule(&options, cases, count, &all));
+    stress_options options = options_for((char *)stress_sizes[size].name, "*");
+    CHECK(stress_make_schedule(&options, cases, count, as_if_a_gpu, &all));
     for (uint32_t number = 0; number < 300 && !test_has_failed(); number++) {
       stress_round round = stress_round_at(&all, number);
       stress_options replay = options;
       replay.only = round.tested->name;
       replay.pattern = round.pattern->name;
-      CHECK(stress_make_schedule(&replay, cases, count, &alone));
+      CHECK(stress_make_schedule(&replay, cases, count, as_if_a_gpu, &alone));
       stress_round again = stress_round_at(&alone, number);
       CHECK(again.seed == round.seed && again.bulk == round.bulk && again.rows == round.rows &&
             again.cells == round.cells);
@@ -70,25 +73,29 @@ TEST(Schedule, gives_a_round_the_same_input_when_it_is_replayed_alone) {
   }
 }
 
-/* Sanitizers allow few rounds, and the planner's thresholds are tuned apart from the tester's sizes. */
-TEST(SmallSize, reaches_every_sweep_of_both_widths_on_an_h100_within_16_bulk_rounds) {
+enum { LIBRARY_ROUNDS = 192 };
+
+static stress_options library_options(void) { return options_for("small", "gpu/library/*"); }
+
+TEST_ON_GPU(Library, matches_the_oracle_in_its_first_rounds) {
+  CHECK(run_rounds(library_options(), LIBRARY_ROUNDS).contended_by_library > 0);
+}
+
+/* The planner's thresholds are tuned apart from the tester's sizes, and could move out of their reach unnoticed. */
+TEST(Library, meets_every_kernel_and_shape_of_both_widths_in_its_first_rounds_on_an_h100) {
   const pkmi_gpu h100 = {.multiprocessors = 132, .shared_bytes = 227 << 10, .l2_bytes = 50 << 20};
   static stress_schedule schedule;
   static pkm_lock some_locks;
-  size_t count = stress_matrix(cases);
-  /* Scheduled as CPU cases, so that no GPU is needed. */
-  for (size_t i = 0; i < count; i++) cases[i].subject.device = PKM_CPU;
-  stress_size size = stress_sizes[0];
-  size.bulk_rows[PKM_CPU] = size.bulk_rows[PKM_CUDA];
-  stress_options options = options_for("small", "gpu/*");
-  options.size = &size;
-  CHECK(stress_make_schedule(&options, cases, count, &schedule));
+  stress_options options = library_options();
+  CHECK(stress_make_schedule(&options, cases, stress_matrix(cases), as_if_a_gpu, &schedule));
 
-  unsigned reached[2] = {0, 0};
-  for (uint32_t number = 0; number < 16 * size.bulk_every; number++) {
+  struct {
+    unsigned direct, cullings, beyond_l2, long_cells;
+  } met[2] = {0};
+  for (uint32_t number = 0; number < LIBRARY_ROUNDS; number++) {
     stress_round round = stress_round_at(&schedule, number);
     const pkm_stress_subject *subject = &round.tested->subject;
-    for (uint32_t k = 0; k < size.runs && round.tested->way == BY_LIBRARY; k++) {
+    for (uint32_t k = 0; k < options.size->runs; k++) {
       stress_run run = stress_draw_run(&round, round.rows, k);
       pkmi_job job = {
           .table = {.cells = round.cells, .type = round.type, .op = subject->op, .n = round.n, .wide = subject->wide},
@@ -96,10 +103,19 @@ TEST(SmallSize, reaches_every_sweep_of_both_widths_on_an_h100_within_16_bulk_rou
           .locks = round.tested->strategy == PKM_STRATEGY_LOCK ? &some_locks : NULL};
       pkmi_plan plan;
       pkmi_make_plan(&job, &h100, NULL, &plan);
-      for (unsigned p = 0; p < plan.phase_count; p++) reached[subject->wide] |= 1U << plan.phases[p].culling;
+      met[subject->wide].direct += plan.phase_count == 0;
+      for (unsigned p = 0; p < plan.phase_count; p++) met[subject->wide].cullings |= 1U << plan.phases[p].culling;
+      if (job.locks || job.batch.rows < 1 << 22) continue;
+      met[subject->wide].beyond_l2 += round.cells * round.n * word_bytes(&round) > (unsigned)h100.l2_bytes;
+      met[subject->wide].long_cells += round.n >= 16;
     }
   }
   unsigned every = 1U << PKMI_KEEP_ALL | 1U << PKMI_BY_SIEVE | 1U << PKMI_BY_OWN_TABLE;
-  CHECK_EQUAL(reached[0] & every, every);
-  CHECK_EQUAL(reached[1] & every, every);
+  for (int wide = 0; wide < 2; wide++) {
+    note("wide: %d", wide);
+    CHECK(met[wide].direct > 0);
+    CHECK_EQUAL(met[wide].cullings & every, every);
+    CHECK(met[wide].beyond_l2 > 0);
+    CHECK(met[wide].long_cells > 0);
+  }
 }

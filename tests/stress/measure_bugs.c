@@ -12,7 +12,7 @@ int main(int argc, char **argv) {
     return STRESS_REFUSED;
   }
   /* The device stays with the program's name, so that the printed command can be run. */
-  char program[STEP_TEXT / 2];
+  static char program[STEP_TEXT / 2];
   (void)snprintf(program, sizeof program, "%s %s", argv[0], argv[1]);
   argv[1] = program;
   for (known_bug bug = 0; bug < BUG_COUNT; bug++) {

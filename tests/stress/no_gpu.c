@@ -3,4 +3,4 @@
 
 static const char *why_not(void) { return "built without CUDA"; }
 
-const stress_device stress_gpu = {.why_not = why_not};
+stress_device stress_gpu = {.why_not = why_not};

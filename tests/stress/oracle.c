@@ -27,6 +27,19 @@ static inline int later_wins(pkm_type type, int op, uint64_t later, uint64_t ear
   return op & PKM_MAX ? is_below(type, earlier, later) : is_below(type, later, earlier);
 }
 
+/* How many of the `count` kept rows stay ahead of a later one. Most rows lose to the last, so that is tried first. */
+static inline uint64_t place_among(pkm_type type, int op, uint64_t later, const entry *kept, uint64_t count) {
+  uint64_t ahead = 0;
+  for (uint64_t tried = count - 1; ahead < count; tried = (ahead + count) / 2) {
+    if (later_wins(type, op, later, kept[tried].bits)) {
+      count = tried;
+    } else {
+      ahead = tried + 1;
+    }
+  }
+  return ahead;
+}
+
 static uint64_t key_of(pkm_type type, int op, uint64_t bits) {
   uint64_t sign = sign_bit(type);
   uint64_t ones = sign | (sign - 1);
@@ -71,11 +84,11 @@ void stress_oracle(const stress_round *round, const stress_input *input, void *w
     uint64_t bits = value_at(type, input->value, i);
     if (is_nan(type, bits) && !(op & PKM_PROPAGATE_NAN)) continue;
     entry *kept = best + input->cell[i] * n;
-    uint64_t place = at_most(cell_rows[input->cell[i]]++, n);
-    for (; place > 0 && later_wins(type, op, bits, kept[place - 1].bits); place--) {
-      if (place < n) kept[place] = kept[place - 1];
-    }
-    if (place < n) kept[place] = (entry){bits, (int64_t)(input->first_row + i)};
+    uint64_t count = at_most(cell_rows[input->cell[i]]++, n);
+    uint64_t place = place_among(type, op, bits, kept, count);
+    if (place == n) continue;
+    memmove(kept + place + 1, kept + place, (at_most(count, n - 1) - place) * sizeof *kept);
+    kept[place] = (entry){bits, (int64_t)(input->first_row + i)};
   }
   for (uint64_t slot = 0; slot < input->cells * n; slot++) {
     stress_write_word(round, words, slot, best[slot].bits, best[slot].row);

@@ -6,6 +6,7 @@
 enum {
   SHORT_CELL = 8,       /* the most words in a cell that a bulk round can afford under any strategy */
   BULK_SLOTS = 1 << 20, /* so that clearing and comparing the table cost less than the run */
+  VAST_BYTES = 1 << 26, /* a table that an H100's 50 MB of L2 cannot hold */
   BULK_BATCH = 1 << 17, /* the library gives smaller batches to one CPU thread, or to its plain kernel */
 };
 
@@ -23,14 +24,14 @@ const stress_size stress_sizes[SIZE_COUNT] = {
     {"small", .cell_work = 1 << 11, .total_work = 1 << 14, .most_blocks = 16, .runs = 2, .bulk_every = 8,
      .bulk_rows = {1 << 18, 5 << 20}},
     {"medium", .cell_work = 1 << 14, .total_work = 1 << 18, .most_blocks = 1 << 14, .runs = 4, .bulk_every = 128,
-     .bulk_rows = {1 << 20, 6 << 20}, .bulk_seconds = 0.05, .bulk_offers = 1, .bulk_long_cells = 1},
+     .bulk_rows = {1 << 20, 6 << 20}, .bulk_seconds = 0.05, .bulk_offers = 1},
     {"large", .cell_work = 1 << 14, .total_work = 1 << 18, .most_blocks = 1 << 14, .runs = 4, .bulk_every = 1,
      .bulk_rows = {1 << 22, 1 << 24}, .bulk_seconds = 1, .bulk_offers = 1},
 };
 
 int stress_takes_bulk(const stress_size *size, const stress_case *tested) {
   if (tested->way != BY_LIBRARY) return size->bulk_offers && tested->most_n <= SHORT_CELL;
-  return tested->most_n <= SHORT_CELL || (size->bulk_long_cells && tested->strategy != PKM_STRATEGY_LOCK);
+  return tested->most_n <= SHORT_CELL || tested->strategy != PKM_STRATEGY_LOCK;
 }
 
 static pkm_type draw_type(uint64_t *state, const stress_round *round) {
@@ -43,6 +44,8 @@ static pkm_type draw_type(uint64_t *state, const stress_round *round) {
 }
 
 static uint32_t most_cells(const stress_round *round) {
+  size_t own_bytes = round->tested->subject.cell_bytes;
+  if (own_bytes) return (uint32_t)at_most(BULK_SLOTS / round->n, VAST_BYTES / own_bytes);
   if (!round->tested->shared) return BULK_SLOTS / round->n;
   return (uint32_t)(SHARED_BYTES / ((size_t)round->n * word_bytes(round) + sizeof(pkm_lock)));
 }
@@ -58,17 +61,34 @@ static void size_small(uint64_t *state, stress_round *round) {
   round->rows = cell_rows * (uint32_t)(round->places == ZIPF_CELLS ? at_most(spread, 4) : spread);
 }
 
+/* The library chooses its kernels by the sizes of the batch, the table and a cell. So its tables run from one cell to
+ * more than a GPU's cache holds, and there its long cells get as many rows as short ones. */
+static void size_library_bulk(uint64_t *state, stress_round *round) {
+  int on_gpu = round->tested->subject.device == PKM_CUDA;
+  if (!on_gpu) round->rows /= (uint32_t)at_least(round->n / SHORT_CELL, 1);
+  uint32_t most = (uint32_t)at_most(round->rows / 16, most_cells(round));
+  uint32_t vast = VAST_BYTES / (round->n * word_bytes(round));
+  switch (draw_below(state, on_gpu ? 4 : 3)) {
+    case 0: round->cells = 1 + draw_below(state, most); break;
+    case 3: round->cells = vast + draw_below(state, vast / 2); break;
+    default: round->cells = draw_scale(state, 1, most);
+  }
+}
+
 /* When words arrive in falling order, a CAS loop's work grows with the square of the threads on a cell. So those
  * inputs are spread over many cells, unless the library is there to scramble them. */
 static void size_bulk(uint64_t *state, stress_round *round) {
   const stress_case *tested = round->tested;
-  round->rows = round->size->bulk_rows[tested->subject.device] / (uint32_t)at_least(round->n / SHORT_CELL, 1);
+  round->rows = round->size->bulk_rows[tested->subject.device];
   round->rows -= draw_below(state, round->rows / 64);
-  round->cells = draw_scale(state, 1, at_most(round->rows / 16, most_cells(round)));
-  int may_fall = (tested->subject.op & PKM_FIRST) || round->values != RANDOM_VALUES;
-  if (!may_fall || tested->way == BY_LIBRARY) return;
-  round->cells = (uint32_t)at_most(round->rows / 512, most_cells(round));
-  round->bulk = round->places == ANY_CELL || round->places == CELL_PER_WARP;
+  if (tested->way == BY_LIBRARY) {
+    size_library_bulk(state, round);
+  } else if ((tested->subject.op & PKM_FIRST) || round->values != RANDOM_VALUES) {
+    round->cells = (uint32_t)at_most(round->rows / 512, most_cells(round));
+    round->bulk = round->places == ANY_CELL || round->places == CELL_PER_WARP;
+  } else {
+    round->cells = draw_scale(state, 1, at_most(round->rows / 16, most_cells(round)));
+  }
 }
 
 /* Rows start at 0, cross the middle of 32 bits or their end, or finish on the last number that a word can hold. */

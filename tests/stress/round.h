@@ -32,7 +32,6 @@ typedef struct {
   uint32_t bulk_rows[2]; /* by pkm_device */
   double bulk_seconds;   /* a bulk round adds runs for this long */
   int bulk_offers;       /* bulk rounds are not only for the library */
-  int bulk_long_cells;   /* the library's lock-free bulk rounds take any n */
 } stress_size;
 
 enum { SIZE_COUNT = 3 };

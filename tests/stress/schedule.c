@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "tests/stress/device.h"
 #include "tests/stress/draw.h"
 
 /* Adds a case at a random place, which shuffles the list as it grows. */
@@ -13,13 +12,13 @@ static void add(uint64_t *state, const stress_case **list, uint32_t *count, cons
 }
 
 int stress_make_schedule(const stress_options *options, const stress_case *cases, size_t count,
-                         stress_schedule *schedule) {
+                         const char *(*why_no_gpu)(void), stress_schedule *schedule) {
   *schedule = (stress_schedule){.options = options};
   uint64_t state = mix(options->seed, 0);
   const char *no_gpu = NULL;
   for (const stress_case *tested = cases; tested < cases + count; tested++) {
     if (!stress_matches(options->only, tested->name)) continue;
-    if (tested->subject.device == PKM_CUDA && (no_gpu || (no_gpu = stress_gpu.why_not()))) continue;
+    if (tested->subject.device == PKM_CUDA && (no_gpu || (no_gpu = why_no_gpu()))) continue;
     add(&state, schedule->cases, &schedule->case_count, tested);
     if (!stress_takes_bulk(options->size, tested)) continue;
     /* The library has half as many cases as the header, and more code that only bulk rounds reach. */

@@ -15,10 +15,10 @@ typedef struct {
   const stress_pattern *patterns[PATTERN_COUNT];
 } stress_schedule;
 
-/* Keeps the cases and patterns that the options select, less the GPU's cases if there is none. Returns 0, having said
- * why, if that leaves nothing. */
+/* Keeps the cases and patterns that the options select, less the GPU's cases if `why_no_gpu` gives a reason. Returns
+ * 0, having said why, if that leaves nothing. */
 int stress_make_schedule(const stress_options *options, const stress_case *cases, size_t count,
-                         stress_schedule *schedule);
+                         const char *(*why_no_gpu)(void), stress_schedule *schedule);
 
 stress_round stress_round_at(const stress_schedule *schedule, uint64_t number);
 

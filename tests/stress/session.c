@@ -125,7 +125,7 @@ int stress_session(const stress_options *options, const stress_case *cases, size
   int status = STRESS_REFUSED;
   *tally = (stress_tally){0};
   stress_start_watchdog(options->hang_seconds);
-  if (stress_make_schedule(options, cases, count, &s.schedule)) {
+  if (stress_make_schedule(options, cases, count, stress_gpu.why_not, &s.schedule)) {
     status = options->lists ? list_cases(&s.schedule, cases, count) : run_rounds(&s, cases);
   }
   stress_stop_watchdog();
