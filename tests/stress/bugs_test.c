@@ -2,9 +2,9 @@
 #include "tests/stress/watchdog.h"
 #include "tests/support/shim.h"
 
-/* The limit is hundreds of times what any bug needs, for the sake of a machine whose threads rarely overlap. */
+/* The limit is far beyond what any bug needs, for the sake of a machine whose threads rarely overlap. */
 static int is_caught(known_bug bug, backend on) {
-  char *flags[] = {"bugs_test", "--seed=1", "--rounds=10000", "--shrink=0"};
+  char *flags[] = {"bugs_test", "--seed=1", "--size=small", "--rounds=20000", "--shrink=0"};
   return hunt(bug, on == ON_GPU ? PKM_CUDA : PKM_CPU, COUNT_OF(flags), flags) == STRESS_MISMATCH;
 }
 

@@ -49,13 +49,21 @@ static uint64_t value_of(uint64_t *state, const stress_round *round, uint64_t ch
   }
 }
 
+/* A cell's rows lie `span` apart: in one warp, in neighbouring blocks, or at one place in each thread's share. */
+static uint32_t dueling_cell(const stress_round *round, uint64_t choice, uint32_t i) {
+  uint64_t span = one_in(&choice, 2) ? round->cells : draw_scale(&choice, 1, round->cells);
+  uint64_t depth = at_least(round->rows / round->cells, 1);
+  return (uint32_t)((i / (span * depth) * span + i % span) % round->cells);
+}
+
 static uint32_t cell_of(uint64_t *state, const stress_round *round, uint64_t choice, uint32_t i) {
   uint64_t of_warp = choice + i / 32;
   switch (round->places) {
     case ANY_CELL: return draw_below(state, round->cells);
     case ONE_CELL: return draw_below(&choice, round->cells);
     case CELL_PER_WARP: return draw_below(&of_warp, round->cells);
-    default: return draw_scale(state, 1, round->cells) - 1;
+    case ZIPF_CELLS: return draw_scale(state, 1, round->cells) - 1;
+    default: return dueling_cell(round, choice, i);
   }
 }
 

@@ -18,6 +18,8 @@ const stress_pattern stress_patterns[PATTERN_COUNT] = {
     {"improving", .values = IMPROVING_VALUES, .copies = 1},
     {"duplicates", .values = FEW_VALUES, .copies = 2},
     {"specials", .values = SPECIAL_VALUES, .copies = 1},
+    /* A race shows only if it touches a cell's winners. With few rows to a cell, most rows are close to winning. */
+    {"duels", FEW_TO_A_CELL, FEW_VALUES, .copies = 1},
 };
 
 const stress_size stress_sizes[SIZE_COUNT] = {
@@ -55,8 +57,10 @@ static void size_small(uint64_t *state, stress_round *round) {
   uint32_t row_work = round->n + 7;
   uint32_t cell_rows = round->n + round->n / 4 + round->size->cell_work / row_work;
   cell_rows = one_in(state, 2) ? cell_rows - draw_below(state, cell_rows / 8) : draw_scale(state, 2, cell_rows);
+  if (round->places == FEW_TO_A_CELL) cell_rows = round->n + 2 + draw_below(state, 4);
   uint64_t affordable = at_least(round->size->total_work / row_work / cell_rows, 1);
-  round->cells = draw_scale(state, 1, at_most(affordable, most_cells(round)));
+  uint64_t most = at_most(affordable, most_cells(round));
+  round->cells = draw_scale(state, round->places == FEW_TO_A_CELL ? at_least(most / 16, 1) : 1, most);
   uint32_t spread = round->places == ONE_CELL ? 1 : round->cells;
   round->rows = cell_rows * (uint32_t)(round->places == ZIPF_CELLS ? at_most(spread, 4) : spread);
 }
@@ -83,6 +87,8 @@ static void size_bulk(uint64_t *state, stress_round *round) {
   round->rows -= draw_below(state, round->rows / 64);
   if (tested->way == BY_LIBRARY) {
     size_library_bulk(state, round);
+  } else if (round->places == FEW_TO_A_CELL) {
+    round->cells = (uint32_t)at_most(round->rows / (round->n + 3), most_cells(round));
   } else if ((tested->subject.op & PKM_FIRST) || round->values != RANDOM_VALUES) {
     round->cells = (uint32_t)at_most(round->rows / 512, most_cells(round));
     round->bulk = round->places == ANY_CELL || round->places == CELL_PER_WARP;
@@ -107,7 +113,7 @@ void stress_draw_round(stress_round *round) {
   if (round->places == ANY_CELL) {
     int stays_spread = round->bulk && tested->way != BY_LIBRARY;
     if (!stays_spread) round->places = (stress_places)draw_below(&state, ZIPF_CELLS + 1);
-  } else if (!round->bulk || tested->way == BY_LIBRARY) {
+  } else if (round->values == RANDOM_VALUES && (!round->bulk || tested->way == BY_LIBRARY)) {
     round->values = (stress_values)draw_below(&state, FEW_VALUES + 1);
   }
   round->type = draw_type(&state, round);

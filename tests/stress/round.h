@@ -5,11 +5,11 @@
 
 #include "tests/stress/case.h"
 
-typedef enum { ANY_CELL, ONE_CELL, CELL_PER_WARP, ZIPF_CELLS } stress_places;
+typedef enum { ANY_CELL, ONE_CELL, CELL_PER_WARP, ZIPF_CELLS, FEW_TO_A_CELL } stress_places;
 
 typedef enum { RANDOM_VALUES, CLOSE_VALUES, FEW_VALUES, EQUAL_VALUES, IMPROVING_VALUES, SPECIAL_VALUES } stress_values;
 
-/* A pattern fixes where rows go, or what they hold. The round draws the other, which is left zero here. */
+/* A pattern fixes where rows go, what they hold, or both. The round draws what is left zero here. */
 typedef struct {
   const char *name;
   stress_places places;
@@ -17,7 +17,7 @@ typedef struct {
   uint32_t copies; /* how often each row is offered */
 } stress_pattern;
 
-enum { PATTERN_COUNT = 7 };
+enum { PATTERN_COUNT = 8 };
 extern const stress_pattern stress_patterns[PATTERN_COUNT];
 
 /* Most rounds are small, so that they can afford the worst contention. The others are bulk: millions of rows, to fill
