@@ -1,10 +1,7 @@
-load("//tools:rules.bzl", "C11", "cuda_library")
+load("//tools:rules.bzl", "C11", "cuda_library", "if_cuda")
 load(":sanitizers.bzl", "sanitized_test")
 
-FLAGS = C11 + ["-fvisibility=hidden"] + select({
-    "//tools:no_cuda": [],
-    "//conditions:default": ["-DWITH_CUDA"],
-})
+FLAGS = C11 + ["-fvisibility=hidden"] + if_cuda(["-DWITH_CUDA"])
 
 HARNESS = [
     "cpu.c",
@@ -58,19 +55,19 @@ cc_library(
     ],
     linkstatic = True,
     visibility = ["//visibility:public"],
-    deps = [":headers"] + select({
-        "//tools:no_cuda": [],
-        "//conditions:default": [":gpu"],
-    }),
-    alwayslink = True,
+    deps = [":headers"] + if_cuda([":gpu"]),
 )
 
-cc_binary(
-    name = "libpackmin_stress.so",
-    linkopts = ["-Wl,--exclude-libs,libcudart_static.a"],
-    linkshared = True,
+# For builds outside Bazel. A shared library would have its own CUDA runtime, and miss a subject's failed launches.
+cc_static_library(
+    name = "packmin_stress",
     visibility = ["//visibility:public"],
     deps = [":harness"],
+)
+
+cc_library(
+    name = "archive",
+    srcs = [":packmin_stress"],
 )
 
 cuda_library(
@@ -86,10 +83,7 @@ cc_library(
     deps = [
         ":harness",
         "//lib:packmin",
-    ] + select({
-        "//tools:no_cuda": [],
-        "//conditions:default": [":offers_gpu"],
-    }),
+    ] + if_cuda([":offers_gpu"]),
 )
 
 cc_binary(
@@ -103,15 +97,16 @@ cc_binary(
 cuda_library(
     name = "example_main",
     srcs = ["example.cu"],
-    deps = [":headers"],
+    deps = [
+        ":archive",
+        ":headers",
+    ],
 )
 
 cc_binary(
     name = "example",
-    deps = [
-        ":example_main",
-        ":harness",
-    ],
+    linkopts = ["-lm"],
+    deps = [":example_main"],
 )
 
 # The known bugs, with and without delays inside their races.
@@ -134,10 +129,7 @@ BUGS = {
         "hunt.c",
     ],
     copts = FLAGS + widening,
-    deps = [":harness"] + select({
-        "//tools:no_cuda": [],
-        "//conditions:default": [name + "_gpu"],
-    }),
+    deps = [":harness"] + if_cuda([name + "_gpu"]),
 ) for name, widening in BUGS.items()]
 
 cc_binary(
@@ -175,10 +167,7 @@ cc_test(
         "command_test.c",
     ],
     copts = C11,
-    data = [":stress"] + select({
-        "//tools:no_cuda": [],
-        "//conditions:default": [":example"],
-    }),
+    data = [":stress"] + if_cuda([":example"]),
     deps = [
         ":plain_bugs",
         "//tests/support:shim",

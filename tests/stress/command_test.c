@@ -123,6 +123,10 @@ TEST(Command, stops_at_a_time_or_a_number_of_offers) {
   check_ends(NULL, "tests/stress/stress --only cpu/* --offers 1e4", 0, "no mismatch");
 }
 
+TEST(Command, gives_up_on_a_number_of_offers_that_it_cannot_reach) {
+  check_ends(NULL, "tests/stress/stress --size small --only cpu/library/lock/*/n9-64 --offers 1", 2, "out of reach");
+}
+
 TEST(Command, lists_its_flags_and_cases) {
   check_ends(NULL, "tests/stress/stress --help", 0, "--replay");
   check_ends(NULL, "tests/stress/stress --list --only cpu/*/lock/*", 0, "cpu/library/lock/last/wide/n65-256\n");

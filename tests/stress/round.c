@@ -24,16 +24,17 @@ const stress_pattern stress_patterns[PATTERN_COUNT] = {
 
 const stress_size stress_sizes[SIZE_COUNT] = {
     {"small", .cell_work = 1 << 11, .total_work = 1 << 14, .most_blocks = 16, .runs = 2, .bulk_every = 8,
-     .bulk_rows = {1 << 18, 5 << 20}},
+     .bulk_rows = {1 << 18, 5 << 20}, .bulk_n = {SHORT_CELL, PKM_MAX_N}},
     {"medium", .cell_work = 1 << 14, .total_work = 1 << 18, .most_blocks = 1 << 14, .runs = 4, .bulk_every = 128,
-     .bulk_rows = {1 << 20, 6 << 20}, .bulk_seconds = 0.05, .bulk_offers = 1},
+     .bulk_rows = {1 << 20, 6 << 20}, .bulk_n = {PKM_MAX_N, PKM_MAX_N}, .bulk_seconds = 0.05, .bulk_offers = 1},
     {"large", .cell_work = 1 << 14, .total_work = 1 << 18, .most_blocks = 1 << 14, .runs = 4, .bulk_every = 1,
-     .bulk_rows = {1 << 22, 1 << 24}, .bulk_seconds = 1, .bulk_offers = 1},
+     .bulk_rows = {1 << 22, 1 << 24}, .bulk_n = {PKM_MAX_N, PKM_MAX_N}, .bulk_seconds = 1, .bulk_offers = 1},
 };
 
 int stress_takes_bulk(const stress_size *size, const stress_case *tested) {
   if (tested->way != BY_LIBRARY) return size->bulk_offers && tested->most_n <= SHORT_CELL;
-  return tested->most_n <= SHORT_CELL || tested->strategy != PKM_STRATEGY_LOCK;
+  int whole_gpu_on_locks = tested->subject.device == PKM_CUDA && tested->strategy == PKM_STRATEGY_LOCK;
+  return tested->most_n <= (whole_gpu_on_locks ? SHORT_CELL : size->bulk_n[tested->subject.device]);
 }
 
 static pkm_type draw_type(uint64_t *state, const stress_round *round) {
@@ -66,10 +67,9 @@ static void size_small(uint64_t *state, stress_round *round) {
 }
 
 /* The library chooses its kernels by the sizes of the batch, the table and a cell. So its tables run from one cell to
- * more than a GPU's cache holds, and there its long cells get as many rows as short ones. */
+ * more than a GPU's cache holds. */
 static void size_library_bulk(uint64_t *state, stress_round *round) {
   int on_gpu = round->tested->subject.device == PKM_CUDA;
-  if (!on_gpu) round->rows /= (uint32_t)at_least(round->n / SHORT_CELL, 1);
   uint32_t most = (uint32_t)at_most(round->rows / 16, most_cells(round));
   uint32_t vast = VAST_BYTES / (round->n * word_bytes(round));
   switch (draw_below(state, on_gpu ? 4 : 3)) {
@@ -143,7 +143,7 @@ static void add_batches(uint64_t *state, const stress_round *round, uint32_t cou
   uint64_t most = at_most(MOST_BATCHES / 2, round->bulk ? at_least(count / BULK_BATCH, 1) : count);
   uint32_t parts = one_in(state, 2) ? 1 : 1 + draw_below(state, most);
   uint32_t share = count / parts;
-  uint32_t slack = round->bulk ? share / 4 : share;
+  uint32_t slack = round->bulk ? share / 8 : share;
   for (uint32_t part = 1, begin = 0; part <= parts; part++) {
     uint32_t end = part == parts ? count : part * share - draw_below(state, slack);
     uint32_t place = draw_below(state, run->batch_count + 1);

@@ -30,6 +30,7 @@ typedef struct {
   uint32_t runs;         /* in every round */
   uint32_t bulk_every;   /* one round in this many is bulk */
   uint32_t bulk_rows[2]; /* by pkm_device */
+  uint32_t bulk_n[2];    /* by pkm_device: the largest n that the library takes in a bulk round */
   double bulk_seconds;   /* a bulk round adds runs for this long */
   int bulk_offers;       /* bulk rounds are not only for the library */
 } stress_size;

@@ -9,6 +9,8 @@
 
 static const double PROGRESS_SECONDS = 2;
 
+enum { IDLE_ROUNDS = 256 }; /* enough to include a bulk round at every size */
+
 typedef struct {
   const stress_options *options;
   stress_schedule schedule;
@@ -91,6 +93,13 @@ static int round_matches(session *s, const stress_round *round) {
   return !failure.mismatch.slots;
 }
 
+/* Some cases and patterns never crowd a cell, and a limit in offers alone would then never end the test. */
+static int is_endless(const session *s) {
+  if (s->options->seconds > 0 || s->options->rounds || s->tally->contended || s->tally->rounds < IDLE_ROUNDS) return 0;
+  (void)fprintf(stderr, "stress: --offers is out of reach: %d rounds had no contended offer\n", IDLE_ROUNDS);
+  return 1;
+}
+
 static int run_rounds(session *s, const stress_case *cases) {
   const stress_options *options = s->options;
   stress_tally *tally = s->tally;
@@ -100,6 +109,7 @@ static int run_rounds(session *s, const stress_case *cases) {
   (void)fflush(stdout);
   s->began = stress_now();
   while (matched && !is_spent(s) && (!options->rounds || tally->rounds < options->rounds)) {
+    if (is_endless(s)) return STRESS_REFUSED;
     stress_round round = stress_round_at(&s->schedule, options->replays ? options->replay_round : tally->rounds);
     tally->rounds++;
     tally->cases += !visited[round.tested - cases];
