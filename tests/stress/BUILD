@@ -155,7 +155,6 @@ cc_test(
     copts = C11,
     deps = [
         ":matrix",
-        "//lib:internal",
         "//tests/support:shim",
     ],
 )

@@ -44,8 +44,8 @@ PKMI_INLINE void cas_on_value_alone(pkm_word *slot, pkm_word word) {
 
 /* Negative floats come out backwards, and -0.0 below +0.0. */
 PKMI_INLINE void compare_float_as_integer(pkm_word *slot, float value, uint32_t row) {
-  if (value == value)
-    pkm_argmin_i32(slot, (int)pkmi_to_u32(pkmi_from_f32(value)), row); /* NOLINT(misc-redundant-expression) */
+  pkmi_u64 bits = pkmi_from_f32(value);
+  if (!pkmi_is_nan(PKMI_F32, bits)) pkm_argmin_i32(slot, (int)pkmi_to_u32(bits), row);
 }
 
 PKMI_INLINE void drop_on_time_out(locked_cell *cell, pkm_word word) {

@@ -24,8 +24,9 @@ PKMI_INLINE void deal_one(const stress_deal *deal, uint32_t i) {
   uint32_t from = deal->copies_adjoin ? i / deal->copies : i % deal->rows;
   uint32_t groups = deal->rows / deal->grain;
   uint32_t group = from / deal->grain;
-  if (group < groups)
+  if (group < groups) {
     from = (uint32_t)((deal->offset + group * deal->stride) % groups) * deal->grain + from % deal->grain;
+  }
   deal->dealt_cell[i] = deal->cell[from];
   deal->dealt_row[i] = deal->first_row + from;
   for (uint32_t part = 0; part < deal->value_parts; part++) {

@@ -14,7 +14,7 @@
 
 #ifdef __CUDACC__
 
-static __shared__ uint32_t block_delay_seed;
+static __shared__ uint32_t block_delay_seed; /* NOLINT(bugprone-dynamic-static-initializers) */
 
 /* Every thread of a block calls it, before any offer. A seed of 0 turns delays off. */
 static __device__ __forceinline__ void start_delays(uint32_t seed) {
@@ -41,8 +41,7 @@ static _Thread_local struct {
 /* The shortest sleep gives the core away, so threads interleave even when they share one. */
 static inline void nap(void) { nanosleep(&(struct timespec){.tv_nsec = 1}, NULL); }
 
-/* Every thread calls it, before any offer. Naps are slow, so a thread has few, and the odds decide how far they reach.
- */
+/* Every thread calls it, before any offer. Naps are slow, so a thread has few; the odds decide how far they reach. */
 static inline void start_delays(uint64_t seed) {
   delays.state = seed;
   delays.odds = draw_scale(&delays.state, 2, 64);

@@ -28,8 +28,9 @@ typedef struct {
   void (*wait)(void);
 } stress_device;
 
-extern const stress_device stress_cpu;
-extern stress_device stress_gpu; /* nvcc would emit a constant for the device too, where its functions do not exist */
+/* The GPU's is not const, or nvcc would emit it for the device too, where its functions do not exist. */
+extern const stress_device stress_cpu; /* NOLINT(bugprone-dynamic-static-initializers) */
+extern stress_device stress_gpu;       /* NOLINT(bugprone-dynamic-static-initializers) */
 
 #ifdef __cplusplus
 }

@@ -1,7 +1,7 @@
 #include <packmin/stress.h>
 
 __global__ void __launch_bounds__(1024) my_argmin(pkm_stress_batch b) {
-  for (uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < b.count; i += gridDim.x * blockDim.x) {
+  for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < b.count; i += gridDim.x * blockDim.x) {
     pkm_argmin_f32((pkm_word *)b.table + b.cell[i], ((const float *)b.value)[i], (unsigned)b.row[i]);
   }
 }

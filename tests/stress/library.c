@@ -19,8 +19,9 @@ void stress_call_library(const pkm_stress_batch *batch) {
     double cells = (double)batch->cells;
     pkm_canvas canvas = {sizeof canvas, .x = {.hi = cells, .pixels = (uint32_t)batch->cells},
                          .y = {.hi = cells, .pixels = 1}};
-    if (pkm_points(&call->context, &call->table, &rows, &canvas, cell, cell, &error))
+    if (pkm_points(&call->context, &call->table, &rows, &canvas, cell, cell, &error)) {
       stress_fail("pkm_points", error.message);
+    }
   } else if (pkm_scatter(&call->context, &call->table, &rows, cell, &error)) {
     stress_fail("pkm_scatter", error.message);
   }

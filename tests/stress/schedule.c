@@ -18,7 +18,10 @@ int stress_make_schedule(const stress_options *options, const stress_case *cases
   const char *no_gpu = NULL;
   for (const stress_case *tested = cases; tested < cases + count; tested++) {
     if (!stress_matches(options->only, tested->name)) continue;
-    if (tested->subject.device == PKM_CUDA && (no_gpu || (no_gpu = why_no_gpu()))) continue;
+    if (tested->subject.device == PKM_CUDA) {
+      if (!no_gpu) no_gpu = why_no_gpu();
+      if (no_gpu) continue;
+    }
     add(&state, schedule->cases, &schedule->case_count, tested);
     if (!stress_takes_bulk(options->size, tested)) continue;
     /* The library has half as many cases as the header, and more code that only bulk rounds reach. */

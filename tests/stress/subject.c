@@ -30,8 +30,9 @@ const char *stress_case_of(const pkm_stress_subject *subject, stress_case *teste
   static const char zeros[MOST_SUBJECT_BYTES];
   const size_t first_size = offsetof(pkm_stress_subject, clear) + sizeof subject->clear;
   if (!subject) return "subject is NULL";
-  if (subject->size < first_size || subject->size > MOST_SUBJECT_BYTES)
+  if (subject->size < first_size || subject->size > MOST_SUBJECT_BYTES) {
     return "subject.size is not the struct's sizeof";
+  }
   size_t known = at_most(subject->size, sizeof *subject);
   if (memcmp((const char *)subject + known, zeros, subject->size - known) != 0) {
     return "subject sets a field that this release does not have";

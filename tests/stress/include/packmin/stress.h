@@ -17,7 +17,7 @@ typedef struct {
   size_t size;
   void *table;
   uint64_t cells; /* in the table */
-  uint64_t count; /* at least 1 */
+  uint64_t count; /* at least 1, and below 2^31 */
   const uint32_t *cell;
   const void *value; /* of the subject's type */
   const uint64_t *row;
