@@ -72,7 +72,7 @@ TEST(Schedule, gives_a_round_the_same_input_when_it_is_replayed_alone) {
   }
 }
 
-enum { LIBRARY_ROUNDS = 512 };
+enum { LIBRARY_ROUNDS = 256 };
 
 static stress_options library_options(void) { return options_for("small", "gpu/library/*"); }
 

@@ -6,7 +6,7 @@
 enum {
   SHORT_CELL = 8,        /* the most words in a cell that a bulk round can afford under any strategy */
   BULK_SLOTS = 1 << 20,  /* so that clearing and comparing the table cost less than the run */
-  VAST_BYTES = 96 << 20, /* twice an H100's L2 */
+  VAST_BYTES = 80 << 20, /* well beyond an H100's 50 MB of L2 */
   BULK_BATCH = 1 << 17,  /* the library gives smaller batches to one CPU thread, or to its plain kernel */
 };
 
@@ -74,7 +74,7 @@ static void size_library_bulk(uint64_t *state, stress_round *round) {
   uint32_t vast = VAST_BYTES / (round->n * word_bytes(round));
   switch (draw_below(state, on_gpu ? 4 : 3)) {
     case 0: round->cells = 1 + draw_below(state, round->rows / 16 / round->n); break; /* many, and all well filled */
-    case 3: round->cells = draw_scale(state, vast / 4, vast); break;
+    case 3: round->cells = vast - draw_below(state, vast / 3 * 2ULL); break;
     default: round->cells = draw_scale(state, 1, most);
   }
 }
