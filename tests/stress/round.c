@@ -129,10 +129,11 @@ static void draw_launch(uint64_t *state, const stress_round *round, stress_run *
     run->threads = draw_scale(state, 2, 16);
     return;
   }
-  /* Half of the blocks end in a partial warp. A bulk grid ranges up to 100 times what an H100 can hold at once. */
-  run->threads = one_in(state, 2) ? 32U << draw_below(state, 6) : draw_scale(state, round->bulk ? 64 : 1, 1024);
+  /* Many blocks end in a partial warp. A bulk grid is from half to 100 times what an H100 holds at once. */
+  run->threads = one_in(state, 8) ? 1024 : draw_scale(state, round->bulk ? 128 : 1, 1023);
+  if (one_in(state, 2)) run->threads = (run->threads + 31) / 32 * 32;
   if (round->bulk) {
-    run->blocks = draw_scale(state, 256, round->tested->shared ? 1 << 10 : 1 << 15);
+    run->blocks = draw_scale(state, (1 << 17) / run->threads, round->tested->shared ? 1 << 10 : 1 << 15);
   } else {
     run->blocks = draw_scale(state, 2, round->size->most_blocks);
   }
@@ -158,8 +159,8 @@ stress_run stress_draw_run(const stress_round *round, uint32_t rows, uint64_t nu
   static const uint32_t spins[] = {0, 1, 64};
   uint64_t state = mix(round->seed, number);
   stress_run run = {.number = number};
-  /* Reordering a bulk input costs as much as reducing it, so a few runs share each order. */
-  run.order_seed = mix(~round->seed, round->bulk ? number / 4 : number);
+  /* Reordering a bulk input costs as much as reducing it, so several runs share each order. */
+  run.order_seed = mix(~round->seed, round->bulk ? number / 16 : number);
   run.max_spins = spins[(round->number + number) % LENGTH(spins)];
   draw_launch(&state, round, &run);
   if (one_in(&state, round->bulk ? 8 : 2)) run.delay_seed = (uint32_t)draw(&state) | 1;
