@@ -25,11 +25,6 @@ static void deal_all(const stress_deal *deal) {
   for (uint32_t i = 0; i < deal->rows * deal->copies; i++) deal_one(deal, i);
 }
 
-static void start(pthread_t *thread, void *(*body)(void *), void *argument) {
-  int error = pthread_create(thread, NULL, body, argument);
-  if (error) stress_fail("pthread_create", strerror(error));
-}
-
 typedef struct {
   pthread_t thread;
   stress_reduce_fn *reduce;
@@ -62,7 +57,7 @@ static void spread(stress_reduce_fn *reduce, const pkm_stress_batch *batch, unsi
     slice->cell += begin;
     slice->value = (const char *)slice->value + begin * value_bytes;
     slice->row += begin;
-    start(&workers[t].thread, work, &workers[t]);
+    workers[t].thread = stress_start_thread(work, &workers[t]);
   }
   for (unsigned t = 0; t < threads; t++) pthread_join(workers[t].thread, NULL);
   pthread_barrier_destroy(&barrier);
@@ -82,7 +77,7 @@ static void *jostle(void *unused) {
 
 static void crowd(void) {
   __atomic_store_n(&crowding, 1, __ATOMIC_RELAXED);
-  for (int t = 0; t < CROWD_THREADS; t++) start(&crowd_threads[t], jostle, NULL);
+  for (int t = 0; t < CROWD_THREADS; t++) crowd_threads[t] = stress_start_thread(jostle, NULL);
 }
 
 static void end_crowd(void) {

@@ -28,7 +28,7 @@ const stress_size stress_sizes[SIZE_COUNT] = {
     {"medium", .cell_work = 1 << 14, .total_work = 1 << 18, .most_blocks = 1 << 14, .runs = 4, .bulk_every = 128,
      .bulk_rows = {1 << 20, 6 << 20}, .bulk_n = {PKM_MAX_N, PKM_MAX_N}, .bulk_seconds = 0.05, .bulk_offers = 1},
     {"large", .cell_work = 1 << 14, .total_work = 1 << 18, .most_blocks = 1 << 14, .runs = 4, .bulk_every = 1,
-     .bulk_rows = {1 << 22, 1 << 24}, .bulk_n = {PKM_MAX_N, PKM_MAX_N}, .bulk_seconds = 1, .bulk_offers = 1},
+     .bulk_rows = {1 << 22, 3 << 23}, .bulk_n = {PKM_MAX_N, PKM_MAX_N}, .bulk_seconds = 1, .bulk_offers = 1},
 };
 
 int stress_takes_bulk(const stress_size *size, const stress_case *tested) {

@@ -66,15 +66,45 @@ static void report_failure(const stress_options *options, stress_failure *failur
   stress_print_mismatch(failure->round, &failure->mismatch);
 }
 
-static int round_matches(session *s, const stress_round *round) {
+/* The serial oracle takes about as long as a bulk round's runs, so a thread prepares each round during the last. */
+typedef struct {
+  pthread_t thread;
+  stress_round round;
+  stress_input input;
+  stress_trial trial;
+} coming_round;
+
+static void *prepare(void *argument) {
+  coming_round *coming = argument;
+  coming->input = stress_draw_input(&coming->round);
+  stress_prepare_trial(&coming->trial, &coming->round, &coming->input);
+  return NULL;
+}
+
+static void start_preparing(const session *s, coming_round *coming) {
+  coming->round = stress_round_at(&s->schedule, s->options->replays ? s->options->replay_round : s->tally->rounds);
+  coming->thread = stress_start_thread(prepare, coming);
+}
+
+static void discard(coming_round *coming) {
+  stress_step("  while finishing\n");
+  pthread_join(coming->thread, NULL);
+  stress_close_trial(&coming->trial);
+  stress_free_input(&coming->input);
+}
+
+static int round_matches(session *s, coming_round *current, coming_round *next) {
   const stress_options *options = s->options;
+  const stress_round *round = &current->round;
+  stress_trial *trial = &current->trial;
   char description[STEP_TEXT];
   stress_run run = stress_draw_run(round, round->rows, options->replay_run);
   stress_describe(options, round, &run, description);
   stress_step(description);
-  stress_failure failure = {round, .description = description, .input = stress_draw_input(round)};
-  stress_trial trial;
-  stress_open_trial(&trial, round, &failure.input);
+  pthread_join(current->thread, NULL);
+  start_preparing(s, next);
+  stress_failure failure = {round, .description = description, .input = current->input};
+  stress_open_trial(trial);
 
   double until = stress_now() + (round->bulk ? round->size->bulk_seconds : 0);
   for (uint64_t k = 0; !failure.mismatch.slots && !is_spent(s) && (k < round->size->runs || stress_now() < until);
@@ -83,11 +113,11 @@ static int round_matches(session *s, const stress_round *round) {
     run = stress_draw_run(round, round->rows, failure.run);
     stress_describe(options, round, &run, description);
     stress_step(description);
-    stress_result result = stress_try(&trial, &run);
+    stress_result result = stress_try(trial, &run);
     count_run(s, round, &run, &result);
     failure.mismatch = result.mismatch;
   }
-  stress_close_trial(&trial);
+  stress_close_trial(trial);
   if (failure.mismatch.slots) report_failure(options, &failure);
   stress_free_input(&failure.input);
   return !failure.mismatch.slots;
@@ -104,21 +134,26 @@ static int run_rounds(session *s, const stress_case *cases) {
   const stress_options *options = s->options;
   stress_tally *tally = s->tally;
   char visited[MOST_CASES] = {0};
-  int matched = 1;
+  coming_round coming[2];
+  int status = STRESS_MATCHED;
   printf("seed %" PRIu64 ", size %s\n", options->seed, options->size->name);
   (void)fflush(stdout);
   s->began = stress_now();
-  while (matched && !is_spent(s) && (!options->rounds || tally->rounds < options->rounds)) {
-    if (is_endless(s)) return STRESS_REFUSED;
-    stress_round round = stress_round_at(&s->schedule, options->replays ? options->replay_round : tally->rounds);
-    tally->rounds++;
-    tally->cases += !visited[round.tested - cases];
-    visited[round.tested - cases] = 1;
-    matched = round_matches(s, &round);
+  start_preparing(s, &coming[0]);
+  while (status == STRESS_MATCHED && !is_spent(s) && (!options->rounds || tally->rounds < options->rounds)) {
+    coming_round *current = &coming[tally->rounds++ % 2];
+    tally->cases += !visited[current->round.tested - cases];
+    visited[current->round.tested - cases] = 1;
+    if (!round_matches(s, current, &coming[tally->rounds % 2])) {
+      status = STRESS_MISMATCH;
+    } else if (is_endless(s)) {
+      status = STRESS_REFUSED;
+    }
   }
   print_progress(s);
-  if (matched) print_success(tally);
-  return matched ? STRESS_MATCHED : STRESS_MISMATCH;
+  if (status == STRESS_MATCHED) print_success(tally);
+  discard(&coming[tally->rounds % 2]);
+  return status;
 }
 
 static int list_cases(const stress_schedule *schedule, const stress_case *cases, size_t count) {

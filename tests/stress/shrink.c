@@ -21,7 +21,8 @@ static int adopt(search *s, stress_input candidate) {
   stress_trial trial;
   int failed = 0;
   stress_step(failure->description);
-  stress_open_trial(&trial, failure->round, &candidate);
+  stress_prepare_trial(&trial, failure->round, &candidate);
+  stress_open_trial(&trial);
   for (unsigned attempt = 0; attempt < s->tries && !failed && has_time(s); attempt++) {
     stress_step(failure->description);
     stress_run run = stress_draw_run(failure->round, candidate.rows, attempt % 2 ? s->fresh_run++ : failure->run);

@@ -21,7 +21,6 @@ static void ask_oracle(stress_trial *trial) {
     for (unsigned k = 0; (uint64_t)cell_rows[cell] >> k; k++) trial->rows_in_cells_of[k] += cell_rows[cell];
   }
   stress_cpu.release(cell_rows);
-  trial->expected_on_device = on_device(trial, trial->expected, trial->words_bytes);
 }
 
 static void place_input(stress_trial *trial) {
@@ -39,7 +38,7 @@ static void place_input(stress_trial *trial) {
   deal->dealt_row = on_device(trial, NULL, count * sizeof *deal->dealt_row);
 }
 
-void stress_open_trial(stress_trial *trial, const stress_round *round, const stress_input *input) {
+void stress_prepare_trial(stress_trial *trial, const stress_round *round, const stress_input *input) {
   const stress_case *tested = round->tested;
   const pkm_stress_subject *subject = &tested->subject;
   *trial = (stress_trial){round, input, subject->device == PKM_CUDA ? &stress_gpu : &stress_cpu,
@@ -49,7 +48,14 @@ void stress_open_trial(stress_trial *trial, const stress_round *round, const str
   trial->expected = stress_cpu.allocate(trial->words_bytes);
   trial->actual = stress_cpu.allocate(trial->words_bytes);
   if (subject->read) trial->host_table = stress_cpu.allocate(trial->table_bytes);
+  ask_oracle(trial);
+}
 
+void stress_open_trial(stress_trial *trial) {
+  const stress_round *round = trial->round;
+  const stress_input *input = trial->input;
+  const stress_case *tested = round->tested;
+  const pkm_stress_subject *subject = &tested->subject;
   stress_call *call = &trial->call;
   call->table = (pkm_table){
       sizeof(pkm_table), on_device(trial, NULL, trial->table_bytes), input->cells, round->type, subject->op, round->n,
@@ -59,7 +65,7 @@ void stress_open_trial(stress_trial *trial, const stress_round *round, const str
   call->context.workspace_bytes = scratch;
   if (scratch) call->context.workspace = on_device(trial, NULL, scratch);
   if (tested->way == BY_TRY_OFFER_N) call->busy = on_device(trial, NULL, sizeof *call->busy);
-  ask_oracle(trial);
+  trial->expected_on_device = on_device(trial, trial->expected, trial->words_bytes);
   place_input(trial);
 }
 

@@ -34,10 +34,15 @@ typedef struct {
   stress_mismatch mismatch; /* its `slots` is 0 if the table was right */
 } stress_result;
 
-void stress_open_trial(stress_trial *trial, const stress_round *round, const stress_input *input);
+/* Asks the oracle. It does not touch the device, so it may run beside another trial. */
+void stress_prepare_trial(stress_trial *trial, const stress_round *round, const stress_input *input);
+
+/* Puts a prepared trial on its device. */
+void stress_open_trial(stress_trial *trial);
 
 stress_result stress_try(stress_trial *trial, const stress_run *run);
 
+/* Frees a prepared trial, open or not. */
 void stress_close_trial(stress_trial *trial);
 
 #endif

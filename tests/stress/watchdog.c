@@ -35,8 +35,7 @@ void stress_start_watchdog(double seconds_per_step) {
   limit = seconds_per_step;
   stopping = 0;
   stress_step("  while looking for devices\n");
-  int error = pthread_create(&thread, NULL, watch, NULL);
-  if (error) stress_fail("pthread_create", strerror(error));
+  thread = stress_start_thread(watch, NULL);
 }
 
 void stress_stop_watchdog(void) {
@@ -57,4 +56,11 @@ void stress_fail(const char *call, const char *reason) {
   pthread_mutex_lock(&mutex);
   (void)dprintf(STDERR_FILENO, "FAILED: %s: %s\n%s", call, reason, step);
   _exit(STRESS_FAILED);
+}
+
+pthread_t stress_start_thread(void *(*body)(void *), void *argument) {
+  pthread_t started;
+  int error = pthread_create(&started, NULL, body, argument);
+  if (error) stress_fail("pthread_create", strerror(error));
+  return started;
 }

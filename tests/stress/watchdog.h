@@ -3,6 +3,7 @@
 #ifndef TESTS_STRESS_WATCHDOG_H
 #define TESTS_STRESS_WATCHDOG_H
 
+#include <pthread.h>
 #include <time.h>
 
 #ifdef __cplusplus
@@ -24,6 +25,9 @@ void stress_stop_watchdog(void);
 void stress_step(const char *description);
 
 __attribute__((noreturn)) void stress_fail(const char *call, const char *reason);
+
+/* pthread_create, which may end the process as stress_fail does. */
+pthread_t stress_start_thread(void *(*body)(void *), void *argument);
 
 #ifdef __cplusplus
 }
