@@ -14,16 +14,18 @@
 
 enum { PKMI_BOUND_UPPER = 64, PKMI_UNBOUNDED = 0 };
 
-/* The worst word that a bound lets through. */
-PKMI_INLINE pkm_wide pkmi_bound_limit(int mode, pkm_wide base, unsigned bound) {
-  pkmi_u64 reach = (pkmi_u64)bound << (bound & 63);
-  if (!(mode & PKMI_WIDE)) return pkmi_lift(base.hi + reach);
-  pkmi_u64 lo = base.lo + reach;
-  return bound & PKMI_BOUND_UPPER ? pkmi_lift(base.hi + reach) : pkmi_halves(base.hi + (lo < reach), lo);
+PKMI_INLINE pkmi_u64 pkmi_bound_reach(unsigned bound) { return (pkmi_u64)bound << (bound & 63); }
+
+/* The test on upper halves, which is the whole test unless a wide word's is the base's own. */
+PKMI_INLINE int pkmi_bound_rejects_upper(int mode, pkm_wide base, unsigned bound, pkm_wide word) {
+  unsigned upper = !(mode & PKMI_WIDE) || (bound & PKMI_BOUND_UPPER) ? bound : 0;
+  return (word.hi > base.hi + pkmi_bound_reach(upper)) & (bound != PKMI_UNBOUNDED);
 }
 
 PKMI_INLINE int pkmi_bound_rejects(int mode, pkm_wide base, unsigned bound, pkm_wide word) {
-  return pkm_wide_less(pkmi_bound_limit(mode, base, bound), word) & (bound != PKMI_UNBOUNDED);
+  int by_lower = (mode & PKMI_WIDE) && word.hi == base.hi && !(bound & PKMI_BOUND_UPPER);
+  if (!by_lower) return pkmi_bound_rejects_upper(mode, base, bound, word);
+  return word.lo > base.lo + pkmi_bound_reach(bound) && bound != PKMI_UNBOUNDED;
 }
 
 /* A bound that rejects only words above `worst`, or PKMI_UNBOUNDED if rounding up would pass the top of the range. */

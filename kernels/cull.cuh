@@ -41,12 +41,20 @@ static __device__ __forceinline__ unsigned cull_by_sieve(const Chunk<MODE> &chun
                                                          const Sieve &sieve) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
   if (!shape.groups) return ~0U;
-  unsigned alive = 0;
+  unsigned bounds[ROWS];
+  bool ties = false;
   EACH_ROW(j) {
     pkmi_u32 group = chunk.cell[j] >> shape.group_shift;
     unsigned choice = __funnelshift_r(sieve.choices[group / 32], 0, group) & 1;
-    unsigned bound = sieve.bounds[(group >> shape.tile_shift) * 2 + choice];
-    if (!pkmi_bound_rejects(MODE, sieve.base, bound, chunk.word[j])) alive |= 1U << j;
+    bounds[j] = sieve.bounds[(group >> shape.tile_shift) * 2 + choice];
+    ties |= chunk.word[j].hi == sieve.base.hi;
+  }
+  unsigned alive = 0;
+  // The whole test on a wide word takes twice the instructions.
+  if ((MODE & PKMI_WIDE) && __any_sync(ALL_LANES, ties)) {
+    EACH_ROW(j) alive |= (unsigned)!pkmi_bound_rejects(MODE, sieve.base, bounds[j], chunk.word[j]) << j;
+  } else {
+    EACH_ROW(j) alive |= (unsigned)!pkmi_bound_rejects_upper(MODE, sieve.base, bounds[j], chunk.word[j]) << j;
   }
   return alive;
 }

@@ -24,7 +24,7 @@ static __global__ void direct(const __grid_constant__ pkmi_job job) {
         pkmi_pack(MODE, pkmi_type_kind(type), job.table.op, pkmi_value_bits(type, raw), batch.first_row + row);
     if (pkm_wide_is_empty(word)) continue;
     if ((MODE & PKMI_WIDE) && job.counting) {
-      count_up((pkmi_u64 *)job.table.words + cell);
+      count_up((pkmi_u64 *)job.table.words, cell);
     } else {
       pkmi_settle(MODE, &job, cell, word);
     }

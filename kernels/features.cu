@@ -8,60 +8,97 @@ constexpr pkmi_u32 NO_INDEX = ~0U;
 
 #define EACH(k) _Pragma("unroll") for (int k = 0; k < AT_ONCE; k++)
 
-template <int MODE>
-static __device__ __noinline__ void settle(const pkmi_job *job, pkmi_u32 index, unsigned feature, pkm_wide word) {
-  if (index == NO_INDEX) return;
-  pkmi_settle(MODE, job, (pkmi_u64)index * job->batch.features + feature, MODE & PKMI_WIDE ? word : pkmi_lift(word.hi));
-}
-
-static __device__ __noinline__ pkmi_listed as_it_comes(const pkmi_job *job, pkmi_u64 first, unsigned i, bool reports) {
-  return {i, (pkmi_u32)index_of(*job, first + i, reports)};
-}
-
-// With F32, the type is a constant.
-template <int MODE, bool F32>
-static __global__ void __launch_bounds__(ITEM_THREADS)
-    follow_features(const __grid_constant__ pkmi_job job, const pkmi_grouping grouping) {
-  pkm_type type = F32 ? PKM_F32 : job.table.type;
-  unsigned bytes = pkmi_type_bytes(type);
-  unsigned features = job.batch.features;
-  pkmi_u64 length = grouping.list ? grouping.cursors[job.index_limit] : grouping.rows;
-
-  for (pkmi_u64 item = first_item(); item / features * STRETCH < length; item += item_stride()) {
-    unsigned feature = (unsigned)(item % features);
-    unsigned at = (unsigned)(item / features) * STRETCH;
-    unsigned end = min(at + STRETCH, (unsigned)length);
-    pkmi_u32 index = NO_INDEX;
-    pkm_wide best = PKM_WIDE_EMPTY;
-    for (; at < end; at += AT_ONCE) {
-      pkmi_listed rows[AT_ONCE];
-      pkmi_u64 raw[AT_ONCE];
-      // Offering a row twice changes nothing, so a short stretch repeats its last.
-      if (grouping.list) {
-        EACH(k) rows[k] = grouping.list[min(at + k, end - 1)];
-      } else {
-        EACH(k) rows[k] = as_it_comes(&job, grouping.first, min(at + k, end - 1), feature == 0 && at + k < end);
-      }
-      auto load = [&](unsigned size) {
-        EACH(k) raw[k] = pkmi_read(size, job.batch.values, (grouping.first + rows[k].row) * features + feature);
-      };
-      bytes == 4 ? load(4) : bytes == 2 ? load(2) : (MODE & PKMI_WIDE) && bytes == 8 ? load(8) : load(bytes & 1);
-      EACH(k) {
-        pkm_wide word = pkmi_pack(MODE, pkmi_type_kind(type), job.table.op, pkmi_value_bits(type, raw[k]),
-                                  job.batch.first_row + grouping.first + rows[k].row);
-        bool starts = rows[k].index != index || job.table.n > 1;
-        if (starts) settle<MODE>(&job, index, feature, best);
-        if (starts || pkm_wide_less(word, best)) best = word;
-        index = rows[k].index;
-      }
-    }
-    settle<MODE>(&job, index, feature, best);
+// Offering a row twice changes nothing, so a stretch that ends early repeats its last.
+static __device__ __forceinline__ void read_rows(const pkmi_job &job, const pkmi_grouping &grouping, unsigned at,
+                                                 unsigned end, bool reports, pkmi_listed (&rows)[AT_ONCE]) {
+  if (grouping.list) {
+    EACH(k) rows[k] = grouping.list[min(at + k, end - 1)];
+    return;
+  }
+  EACH(k) {
+    rows[k].row = min(at + k, end - 1);
+    rows[k].index = (pkmi_u32)index_of(job, grouping.first + rows[k].row, reports && at + k < end);
   }
 }
 
+template <int MODE>
+static __device__ __forceinline__ void read_as(pkm_type type, const pkmi_job &job, pkmi_u64 first, unsigned feature,
+                                               const pkmi_listed (&rows)[AT_ONCE], pkm_wide (&words)[AT_ONCE]) {
+  unsigned bytes = pkmi_type_bytes(type);
+  const char *values = (const char *)job.batch.values + (first * job.batch.features + feature) * bytes;
+  pkmi_u64 raw[AT_ONCE];
+  EACH(k) raw[k] = pkmi_read(bytes, values, (pkmi_u64)rows[k].row * job.batch.features);
+  EACH(k) {
+    words[k] = pkmi_pack(MODE, pkmi_type_kind(type), job.table.op, pkmi_value_bits(type, raw[k]),
+                         job.batch.first_row + first + rows[k].row);
+  }
+}
+
+// The floating-point types each get a loop in which the type is a constant.
+template <int MODE>
+static __device__ __forceinline__ void read_words(const pkmi_job &job, pkmi_u64 first, unsigned feature,
+                                                  const pkmi_listed (&rows)[AT_ONCE], pkm_wide (&words)[AT_ONCE]) {
+  constexpr bool WIDE = MODE & PKMI_WIDE;
+  pkm_type type = job.table.type;
+  if (type == (WIDE ? PKM_F64 : PKM_F32)) {
+    read_as<MODE>(WIDE ? PKM_F64 : PKM_F32, job, first, feature, rows, words);
+  } else if (!WIDE && type == PKM_BF16) {
+    read_as<MODE>(PKM_BF16, job, first, feature, rows, words);
+  } else if (!WIDE && type == PKM_F16) {
+    read_as<MODE>(PKM_F16, job, first, feature, rows, words);
+  } else {
+    read_as<MODE>(type, job, first, feature, rows, words);
+  }
+}
+
+template <int MODE>
+static __device__ __forceinline__ void follow(const pkmi_job &job, const pkmi_grouping &grouping, unsigned feature,
+                                              unsigned at, unsigned end) {
+  pkmi_u32 index = NO_INDEX;
+  pkm_wide best = PKM_WIDE_EMPTY;
+  for (; at < end; at += AT_ONCE) {
+    pkmi_listed rows[AT_ONCE];
+    pkm_wide words[AT_ONCE];
+    read_rows(job, grouping, at, end, feature == 0, rows);
+    read_words<MODE>(job, grouping.first, feature, rows, words);
+
+    // Each row's place takes the run before it, which is finished if the row starts another.
+    unsigned finished = at + AT_ONCE >= end ? 1U << AT_ONCE : 0;
+    EACH(k) {
+      bool starts = rows[k].index != index || job.table.n > 1;
+      pkm_wide next = starts || pkm_wide_less(words[k], best) ? words[k] : best;
+      pkmi_u32 next_index = rows[k].index;
+      finished |= (unsigned)(starts && index != NO_INDEX) << k;
+      words[k] = best;
+      rows[k].index = index;
+      best = next;
+      index = next_index;
+    }
+    for (; finished; finished &= finished - 1) {
+      pkmi_u32 its_index = index;
+      pkm_wide word = best;
+      EACH(k) {
+        if ((finished & -finished) != 1U << k) continue;
+        its_index = rows[k].index;
+        word = words[k];
+      }
+      if (its_index != NO_INDEX) pkmi_settle(MODE, &job, (pkmi_u64)its_index * job.batch.features + feature, word);
+    }
+  }
+}
+
+template <int MODE>
+static __global__ void __launch_bounds__(ITEM_THREADS, MODE &PKMI_WIDE ? 3 : 4)
+    follow_features(const __grid_constant__ pkmi_job job, const __grid_constant__ pkmi_grouping grouping) {
+  unsigned length = grouping.list ? grouping.cursors[job.index_limit] : (unsigned)grouping.rows;
+  pkmi_u64 stretch = first_item() / job.batch.features;
+  if (stretch * STRETCH >= length) return;
+  unsigned at = (unsigned)stretch * STRETCH;
+  follow<MODE>(job, grouping, (unsigned)(first_item() - stretch * job.batch.features), at, min(at + STRETCH, length));
+}
+
 cudaError_t pkmi_launch_features(const pkmi_job *job, const pkmi_grouping *grouping, cudaStream_t stream) {
-  auto narrow = job->table.type == PKM_F32 ? follow_features<PKMI_NARROW, true> : follow_features<PKMI_NARROW, false>;
-  pkmi_u64 stretches = (grouping->rows + STRETCH - 1) / STRETCH;
-  return launch(job->table.wide ? follow_features<PKMI_WIDE, false> : narrow,
-                item_blocks(stretches * job->batch.features), ITEM_THREADS, 0, stream, *job, *grouping);
+  pkmi_u64 threads = (grouping->rows + STRETCH - 1) / STRETCH * job->batch.features;
+  return launch(job->table.wide ? follow_features<PKMI_WIDE> : follow_features<PKMI_NARROW>,
+                (unsigned)((threads + ITEM_THREADS - 1) / ITEM_THREADS), ITEM_THREADS, 0, stream, *job, *grouping);
 }

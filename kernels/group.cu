@@ -6,7 +6,7 @@ static __global__ void visit_rows(const __grid_constant__ pkmi_job job, const pk
   for (pkmi_u64 i = first_item(); i < grouping.rows; i += item_stride()) {
     pkmi_u64 index = index_of(job, grouping.first + i, LIST);
     if (index == PKMI_NO_CELL) continue;
-    unsigned at = count_up(&grouping.cursors[index]);
+    unsigned at = count_up(grouping.cursors, (pkmi_u32)index);
     if (LIST) grouping.list[at] = {(pkmi_u32)i, (pkmi_u32)index};
   }
 }

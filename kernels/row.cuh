@@ -17,12 +17,12 @@ static __device__ __forceinline__ pkmi_u64 index_of(const pkmi_job &job, pkmi_u6
   return PKMI_NO_CELL;
 }
 
-// Adds one to a counter, and returns its value before. One lane adds for all that share the counter.
+// Adds one to counters[i], and returns its value before. One lane adds for all that share the counter.
 template <class Count>
-static __device__ __forceinline__ Count count_up(Count *counter) {
-  unsigned peers = __match_any_sync(__activemask(), (pkmi_u64)counter);
+static __device__ __forceinline__ Count count_up(Count *counters, Count i) {
+  unsigned peers = __match_any_sync(__activemask(), i);
   unsigned below = __popc(peers & ~(ALL_LANES << lane()));
-  Count before = below == 0 ? atomicAdd(counter, (Count)__popc(peers)) : 0;
+  Count before = below == 0 ? atomicAdd(&counters[i], (Count)__popc(peers)) : 0;
   return __shfl_sync(peers, before, __ffs((int)peers) - 1) + below;
 }
 

@@ -4,16 +4,13 @@
 
 #include "kernels/job.h"
 
-#ifndef WR
-#define WR 4
-#endif
 enum {
   PKMI_LANES = 32,
   PKMI_SWEEP_WARPS = 32, /* 16 or 24, with more registers each, hide less of the wait for L2 */
   PKMI_SWEEP_THREADS = PKMI_SWEEP_WARPS * PKMI_LANES,
   /* A chunk is the rows that a warp holds at once: this many in each lane, as 64 registers allow. */
   PKMI_NARROW_LANE_ROWS = 8,
-  PKMI_WIDE_LANE_ROWS = WR,
+  PKMI_WIDE_LANE_ROWS = 5,
 };
 
 PKMI_INLINE unsigned pkmi_chunk_rows(int mode) {

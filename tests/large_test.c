@@ -59,28 +59,35 @@ TEST_ON_GPU(Large, ATableTooLargeForABitPerCellMatchesTheCpu) {
   check_twins(&s);
 }
 
-/* The last round crowds its rows into so few buckets that their lists fill up. */
+/* `reach` is how many of the cells get rows. */
+static void check_past_l2(uint64_t *seed, scenario s, unsigned round, index_pattern pattern, uint64_t reach) {
+  size_t mark = memory_mark();
+  s.op = EVERY_OP[round % 6];
+  s.first_row = round;
+  s.values = make_values(seed, s.type, s.rows, (value_pattern)(round % VALUE_PATTERNS));
+  s.index = make_index(seed, PKM_I32, s.rows, reach, pattern);
+  if (round % 7 == 0) add_strays(seed, s.index, s.rows, s.cells);
+  check_same(&s, reduce(ON_GPU, &s), reduce(ON_CPU, &s));
+  release_to(mark);
+}
+
 TEST_ON_GPU(Large, TablesPastL2MatchTheCpu) {
-  static const scenario shapes[] = {{.type = PKM_F32, .n = 1, .cells = 5000011},
-                                    {.type = PKM_F64, .n = 2, .cells = 900001},
-                                    {.type = PKM_F16, .n = 16, .cells = 300007},
-                                    {.type = PKM_I64, .n = 256, .cells = 8009},
-                                    {.type = PKM_U32, .n = 5, .cells = 800011}};
-  const unsigned rounds = COUNT_OF(shapes) * INDEX_PATTERNS + 1;
+  static const scenario shapes[] = {{.type = PKM_F32, .n = 1, .cells = 5000011, .rows = CULLED_ROWS},
+                                    {.type = PKM_F64, .n = 2, .cells = 900001, .rows = 16000057},
+                                    {.type = PKM_F16, .n = 16, .cells = 300007, .rows = 4500007},
+                                    {.type = PKM_I64, .n = 1, .cells = 1500007, .rows = CULLED_ROWS}};
   uint64_t seed = 4;
-  for (unsigned round = 0; round < rounds && !test_has_failed(); round++) {
-    size_t mark = memory_mark();
-    scenario s = shapes[round % COUNT_OF(shapes)];
-    s.rows = CULLED_ROWS + 3000017ULL * (round % 3);
-    s.op = EVERY_OP[round % 6];
-    s.first_row = round;
-    s.values = make_values(&seed, s.type, s.rows, (value_pattern)(round / INDEX_PATTERNS % VALUE_PATTERNS));
-    s.index = make_index(&seed, PKM_I32, s.rows, round == rounds - 1 ? 4001 : s.cells,
-                         (index_pattern)(round % INDEX_PATTERNS));
-    if (round % 7 == 0) add_strays(&seed, s.index, s.rows, s.cells);
-    check_same(&s, reduce(ON_GPU, &s), reduce(ON_CPU, &s));
-    release_to(mark);
+  for (unsigned round = 0; round < COUNT_OF(shapes) * INDEX_PATTERNS && !test_has_failed(); round++) {
+    scenario s = shapes[round / INDEX_PATTERNS];
+    check_past_l2(&seed, s, round, (index_pattern)(round % INDEX_PATTERNS), s.cells);
   }
+}
+
+TEST_ON_GPU(Large, TheLongestTopNAndFullListsAndSlicedBucketsMatchTheCpu) {
+  uint64_t seed = 6;
+  check_past_l2(&seed, (scenario){.type = PKM_I32, .n = 256, .cells = 11003, .rows = 4200013}, 0, UNIFORM, 11003);
+  check_past_l2(&seed, (scenario){.type = PKM_F32, .n = 1, .cells = 5000011, .rows = 30000001}, 1, UNIFORM, 4001);
+  check_past_l2(&seed, (scenario){.type = PKM_U64, .n = 1, .cells = 9000011, .rows = 5000011}, 5, UNIFORM, 9000011);
 }
 
 /* Odd rounds have a table past L2, so their rows are grouped by index first. */

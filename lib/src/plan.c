@@ -49,7 +49,7 @@ size_t pkmi_scratch_bytes(const pkm_table *table, pkm_strategy strategy, uint64_
 /* Only the direct kernel counts indices and chunks in 64 bits. */
 pkmi_route pkmi_route_of(const pkmi_job *job) {
   uint64_t rows = job->batch.rows;
-  if (job->counting || job->table.cells - 1 >= INT32_MAX || rows >> 37) return PKMI_DIRECT;
+  if (job->counting || job->table.cells - 1 >= INT32_MAX || rows * job->batch.features >> 37) return PKMI_DIRECT;
   if (job->batch.features > 1) return rows * job->batch.features < LEAST_FOLLOWED_VALUES ? PKMI_DIRECT : PKMI_FEATURES;
   return rows < LEAST_SWEPT_ROWS ? PKMI_DIRECT : PKMI_SWEEP;
 }
@@ -86,7 +86,7 @@ void pkmi_plan_sweep(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, pk
 
 /* The rows that fill most cells, and so make a sieve worth building. An unculled row costs less in a bucket. */
 static uint64_t filling_rows(const pkm_table *table, pkmi_sink sink) {
-  uint64_t rows = table->cells * (sink == PKMI_TO_BUCKETS ? 6 + 4 * table->n : T("FIRST", 2) + 2 * table->n);
+  uint64_t rows = table->cells * (sink == PKMI_TO_BUCKETS ? 6 + 4 * table->n : T("FIRST", 6) + 2 * table->n);
   return pkmi_larger(rows, LEAST_PHASE_ROWS);
 }
 
@@ -97,7 +97,7 @@ static uint64_t phase_rows(const pkmi_job *job, pkmi_sink sink, uint64_t done) {
   if (sink == PKMI_TO_OWN_TABLE || done >= ROWS_FOR_A_FINAL_SIEVE * slots_of(table)) return left;
   uint64_t filling = filling_rows(table, sink);
   if (done < filling) return left < 3 * filling && sink == PKMI_TO_TABLE ? left : filling;
-  uint64_t rows = sink == PKMI_TO_TABLE && table->n == 1 ? T("GROW", 3) * done : done / 2 * 3;
+  uint64_t rows = sink == PKMI_TO_TABLE && table->n == 1 ? T("GROW", 2) * done : done / 2 * 3;
   return left < rows + (done + rows) / 2 ? left : rows;
 }
 
@@ -118,7 +118,7 @@ int pkmi_next_phase(pkmi_plan *plan) {
     uint64_t records = (uint64_t)(buckets->capacity - buckets->depth * sweep->blocks) << buckets->shift;
     uint64_t most = pkmi_larger(records / 50 * 49 / piece_rows, 1);
     if (steps > most / 4 * 3) steps = pkmi_divide_up(left, pkmi_divide_up(left, most));
-    uint64_t cached = pkmi_smaller((uint64_t)plan->gpu.l2_bytes / 5 * T("LIVE", 3), pkmi_table_bytes(table) / 10 * 7);
+    uint64_t cached = pkmi_smaller((uint64_t)plan->gpu.l2_bytes / 5 * 3, pkmi_table_bytes(table) / 10 * 7);
     buckets->cached_groups = (unsigned)(cached / (pkmi_table_bytes(table) / table->cells) >> sweep->sieve.group_shift);
   }
   sweep->end = (unsigned)(sweep->begin + pkmi_smaller(steps, left));
