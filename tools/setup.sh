@@ -52,6 +52,28 @@ need_test_tools() {
   from_conda_forge gtest gtest=1.17.0
   from_pypi pytest 'pytest>=8,<10'
   from_pypi z3 z3-solver==4.15.4.0
+  need_integrations
+}
+
+# The libraries that the Python package meets. Compiling all their modules ahead would double the time.
+need_integrations() {
+  from_pypi integrations --no-compile datashader==0.19.1 'dask[dataframe,distributed]==2026.11.0' holoviews==1.23.2 \
+    hvplot==0.13.0 stumpy==1.14.1 'numba-cuda[cu13]==0.30.4' 'cuda-toolkit==13.0.*' jax==0.10.2 mpi4py==4.1.2 mpich==5.0.2
+  need_torch
+}
+
+# PyPI's PyTorch brings gigabytes of CUDA libraries, so a machine with no GPU takes conda-forge's build for CPUs.
+need_torch() {
+  if has_gpu; then
+    from_pypi gpu_torch --no-compile torch==2.13.0 'jax[cuda13]==0.10.2'
+    return
+  fi
+  local version
+  version=$("$PYTHON" -c 'import sysconfig; print(sysconfig.get_python_version())')
+  from_conda_forge torch 'pytorch ==2.13.0 cpu_generic*' "python=$version"
+  # It needs its own C++ library, which must be loaded before NumPy loads the system's.
+  printf '%s\n' "$TOOLS/torch/lib/python$version/site-packages" \
+    "import ctypes; ctypes.CDLL('$TOOLS/torch/lib/libstdc++.so.6')" >"$TOOLS/venv/lib/python$version/site-packages/torch.pth"
 }
 
 has_gpu() { nvidia-smi -L >/dev/null 2>&1; }
