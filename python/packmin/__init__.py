@@ -1,7 +1,12 @@
-"""Deterministic argmin, where and top-n on NumPy and CuPy arrays: the same bytes on every run, on CPU and GPU."""
+"""Deterministic argmin, where and top-n: the same bytes on every run, on CPU and GPU.
+
+The optional modules packmin.datashader, packmin.numba and packmin.torch are imported by name. Every name that begins
+with an underscore is internal.
+"""
 
 from ._functions import lookup, points, scatter
+from ._header import header_source, include_dir
 from ._ranges import data_range
 from ._table import Table
 
-__all__ = ["Table", "data_range", "lookup", "points", "scatter"]
+__all__ = ["Table", "data_range", "header_source", "include_dir", "lookup", "points", "scatter"]

@@ -12,7 +12,7 @@ STRATEGIES = {"auto": 0, "cas": 1, "lock": 2}
 OUT_OF_RANGE = {"raise": 0, "skip_negative": 1, "skip": 2}
 SCALES = {"linear": 0, "log": 1}
 TYPES = {"f2": 1, "f4": 3, "f8": 4, "i1": 5, "i2": 6, "i4": 7, "i8": 8, "u1": 9, "u2": 10, "u4": 11, "u8": 12}
-TYPES |= {"b1": TYPES["u1"], "M8": 13, "m8": 13}
+TYPES |= {"b1": TYPES["u1"], "bfloat16": 2, "M8": 13, "m8": 13}
 
 MAX_N = 256
 NARROW_ROWS = 2**32 - 1
@@ -62,6 +62,10 @@ class Table(Growable):
     )
 
 
+class Counts(Growable):
+    _fields_ = (("size", c_size_t), ("counts", c_void_p), ("cells", c_uint64), ("type", c_int))
+
+
 class Batch(Growable):
     _fields_ = (
         ("size", c_size_t),
@@ -90,6 +94,7 @@ _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "pkm_clear": (_CONTEXT, _TABLE),
     "pkm_scatter": (_CONTEXT, _TABLE, _BATCH, Column),
     "pkm_points": (_CONTEXT, _TABLE, _BATCH, POINTER(Canvas), Column, Column),
+    "pkm_count_points": (_CONTEXT, POINTER(Counts), _BATCH, POINTER(Canvas), Column, Column),
     "pkm_merge": (_CONTEXT, _TABLE, _TABLE, c_uint64, c_uint64),
     "pkm_widen_table": (_CONTEXT, _TABLE, _TABLE),
     "pkm_decode": (_CONTEXT, _TABLE, c_void_p, c_void_p, c_void_p),

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from . import _abi
-from ._checks import fill_of, shape_of
-from ._devices import Array, address, as_column, device_of
-from ._ranges import Range, data_range
+from ._arrays import Array, Buffer, Call, place_of, working_at
+from ._batches import Range
+from ._checks import shape_of
+from ._ranges import data_range, extremes
 from ._table import Table
+from ._types import fill_of, type_name
 
 
 def scatter(
@@ -29,15 +31,13 @@ def scatter(
     `values` has shape (rows,) or (rows, F), or is None for "first" and "last". Ties go to the lowest row. An empty
     group has row -1 and `fill`.
     """
-    device = device_of(index)
-    with device.current():
-        values = None if values is None else device.take("values", values)
-    features = () if values is None else values.shape[1:2]
-    table = Table(
-        shape_of("size", size) + features, None if values is None else values.dtype, op, n, str(device), nan=nan
-    )
-    table.add(index, values, valid=valid, out_of_range=out_of_range, strategy=strategy)
-    return table.result(fill=fill)
+    with working_at(place_of(values, index)) as call:
+        cells = call.take_column("index", index, kinds="iu")
+        taken = None if values is None else call.take("values", values)
+        shape = shape_of("size", size) + (taken.shape[1:2] if taken else ())
+        table = Table(shape, taken.dtype if taken else None, op, n, call.place, nan=nan)
+        table.add(cells, taken, valid=valid, out_of_range=out_of_range, strategy=strategy)
+        return table.result(fill=fill)
 
 
 def points(
@@ -72,40 +72,49 @@ def points(
         raise ValueError(f"shape is {shape!r}, but must be (height, width)")
     if categories is not None:
         cells += shape_of("categories", (categories,))
-    device = device_of(x)
-    with device.current():
-        x, y = device.take_column("x", x), device.take_column("y", y)
-        values = None if values is None else device.take("values", values)
-    table = Table(cells, None if values is None else values.dtype, op, n, str(device), nan=nan)
-    table.add_points(
-        x,
-        y,
-        values,
-        data_range(x) if x_range is None else x_range,
-        data_range(y) if y_range is None else y_range,
-        category=category,
-        x_axis=x_axis,
-        y_axis=y_axis,
-        valid=valid,
-        out_of_range=out_of_range,
-        strategy=strategy,
-    )
-    return table.result(fill=fill)
+    with working_at(place_of(values, x, y)) as call:
+        xs, ys = call.take_column("x", x), call.take_column("y", y)
+        taken = None if values is None else call.take("values", values)
+        table = Table(cells, taken.dtype if taken else None, op, n, call.place, nan=nan)
+        table.add_points(
+            xs,
+            ys,
+            taken,
+            data_range(xs) if x_range is None else x_range,
+            data_range(ys) if y_range is None else y_range,
+            category=category,
+            x_axis=x_axis,
+            y_axis=y_axis,
+            valid=valid,
+            out_of_range=out_of_range,
+            strategy=strategy,
+        )
+        return table.result(fill=fill)
 
 
 def lookup(rows: Array, column: Array, fill: Any = None) -> Array:
-    """`column[rows]`, with `fill` (by default NaN, NaT or 0) where a row is -1: Datashader's `where`."""
-    device = device_of(rows)
-    with device.current():
-        rows = device.take("rows", rows)
-        column = device.take_column("column", column)
-        if rows.size and rows.dtype.kind not in "iu":
-            raise TypeError(f"rows has dtype {rows.dtype}, but must be an integer")
-        for row in (int(rows.min()), int(rows.max())) if rows.size else ():
-            if not -1 <= row < len(column):
-                raise IndexError(f"row {row} is outside the column, which has {len(column)} rows")
-        rows = rows.astype(np.int64, copy=False)
-        out = device.arrays.empty(rows.shape, column.dtype)
-        source = (as_column(column), 0, len(column), fill_of(fill, column.dtype))
-        _abi.call("pkm_lookup", device.context(), address(rows), rows.size, *source, address(out))
+    """`column[rows]`, with `fill` (by default NaN, NaT or 0) where a row is -1 or its element is missing: Datashader's
+    `where`."""
+    with working_at(place_of(column, rows)) as call:
+        source, wanted = call.take_column("column", column), call.take("rows", rows)
+        if wanted.size and wanted.dtype.kind not in "iu":
+            raise TypeError(f"rows has dtype {type_name(wanted.dtype)}, but must be an integer")
+        for row in extremes(call, wanted).tolist():
+            if not -1 <= row < source.size:
+                raise IndexError(f"row {row} is outside the column, which has {source.size} rows")
+        if wanted.dtype != np.int64 or wanted.missing is not None:
+            wide = call.download(wanted).astype(np.int64)
+            wanted = call.upload(wide if wanted.missing is None else np.where(wanted.missing, -1, wide))
+        return call.give(gather(call, wanted, source, fill))
+
+
+def gather(call: Call, rows: Buffer, column: Buffer, fill: Any = None) -> Buffer:
+    """`lookup`, for int64 rows that are known to be in the column."""
+    fill_bytes = fill_of(fill, column.dtype)
+    if column.missing is not None:
+        column = call.upload(np.where(column.missing, np.frombuffer(fill_bytes, column.dtype), column.array))
+    out = call.empty(rows.shape, column.dtype, "the result")
+    _abi.call(
+        "pkm_lookup", call.context(), rows.address, rows.size, column.column, 0, column.size, fill_bytes, out.address
+    )
     return out

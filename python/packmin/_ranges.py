@@ -1,38 +1,46 @@
-"""The ranges and axes of a canvas."""
+"""The range of a column."""
 
+import dataclasses
 import math
-import warnings
 from typing import Any
 
-from . import _abi
-from ._checks import whole_number
-from ._devices import Array, device_of
+import numpy as np
+from numpy.typing import NDArray
 
-Range = tuple[float, float]
+from ._arrays import Array, Buffer, Call, place_of, working_at
+from ._batches import Range
+from ._table import Table
+from ._types import as_float64
 
 
 def data_range(column: Array) -> Range:
     """A column's range as Datashader finds it: NaN is ignored, one value v gives (v - 1, v + 1), and no value or an
     infinite one gives (-1, 1)."""
-    device = device_of(column)
-    with device.current(), warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # NumPy's, for a column of only NaN
-        array = device.take_column("column", column)
-        if array.size == 0:
-            return -1.0, 1.0
-        ends = device.arrays.nanmin(array), device.arrays.nanmax(array)
-        if array.dtype.kind in "mM":
-            ends = tuple(math.nan if end != end else end.view("i8") for end in ends)
-        lo, hi = map(float, ends)
+    return range_around(column_ends(column))
+
+
+def column_ends(column: Array) -> list[float]:
+    with working_at(place_of(column)) as call:
+        ends: list[float] = as_float64(extremes(call, call.take_column("column", column))).tolist()
+    return ends
+
+
+def range_around(numbers: list[float]) -> Range:
+    lo, hi = min(numbers, default=math.inf), max(numbers, default=math.inf)
     if not (math.isfinite(lo) and math.isfinite(hi)):
         return -1.0, 1.0
     return (lo - 1, hi + 1) if lo == hi else (lo, hi)
 
 
-def axis(name: str, ends: Any, pixels: int, scale: str) -> _abi.Axis:
-    try:
-        lo, hi = map(float, ends)
-    except (TypeError, ValueError):
-        raise TypeError(f"{name}_range is {ends!r}, but must be two numbers") from None
-    pixels = whole_number(f"the number of pixels along {name}", pixels, 2**32 - 1)
-    return _abi.Axis(lo, hi, pixels, _abi.choose(f"{name}_axis", scale, _abi.SCALES))
+def extremes(call: Call, buffer: Buffer) -> NDArray[Any]:
+    """The least and the greatest element, or nothing if all are NaN or missing."""
+    missing = None if buffer.missing is None else buffer.missing.reshape(-1)
+    column = dataclasses.replace(buffer, shape=(buffer.size,), missing=missing)
+    index = call.zeros(column.shape, np.uint8)
+    ends = []
+    for op in ("min", "max"):
+        table = Table(1, buffer.dtype, op, device=call.place)
+        table.add(index, column, out_of_range="skip")
+        value, row = (call.download(part) for part in table._decode(call) if part)
+        ends.append(value[row >= 0])
+    return np.concatenate(ends)

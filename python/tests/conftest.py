@@ -3,30 +3,42 @@ import os
 import numpy as np
 import pytest
 
+import kinds
+from packmin import _driver
 
-def gpu_arrays():
-    try:
-        import cupy
-
-        cupy.cuda.runtime.getDeviceCount()
-    except (ImportError, RuntimeError) as error:
-        if os.environ.get("PACKMIN_REQUIRE_GPU") == "1":
-            pytest.fail(f"PACKMIN_REQUIRE_GPU is 1, but: {error}")
-        pytest.skip(f"no GPU: {error}")
-    return cupy
+# numba-cuda 0.30.4 still names a function that NumPy 2.5 dropped.
+vars(np).setdefault("row_stack", np.vstack)
+# JAX would take most of the GPU from the other libraries.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
-@pytest.fixture
-def cupy():
-    return gpu_arrays()
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            _driver.gpu_count()
+        except RuntimeError as error:
+            if os.environ.get("PACKMIN_REQUIRE_GPU") == "1":
+                pytest.fail(f"PACKMIN_REQUIRE_GPU is 1, but {error}")
+            pytest.skip(str(error))
 
 
-@pytest.fixture(params=["numpy", "cupy"])
+@pytest.fixture(params=["numpy", pytest.param("cupy", marks=pytest.mark.gpu)])
 def xp(request):
-    """Runs the test once with each kind of array."""
-    return np if request.param == "numpy" else gpu_arrays()
+    """Runs the test with NumPy, and with CuPy."""
+    return __import__(request.param)
 
 
 @pytest.fixture
 def device(xp):
     return "cpu" if xp is np else "cuda"
+
+
+@pytest.fixture(params=[*kinds.ON_CPU, *kinds.ON_GPU])
+def kind(request):
+    """Runs the test with every library's arrays: a function that makes one from a NumPy array."""
+    return kinds.maker(request.param)
+
+
+@pytest.fixture(params=kinds.ON_GPU)
+def gpu_kind(request):
+    return kinds.maker(request.param)

@@ -3,10 +3,6 @@
 import numpy as np
 
 
-def host(array):
-    return array if isinstance(array, np.ndarray) else array.get()
-
-
 def best_rows(cells, values, size, op, n):
     """Rows of shape (size, n). A cell of -1 drops its row."""
     groups = [[] for _ in range(size)]

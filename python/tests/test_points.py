@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import packmin
-from oracle import best_rows, host, pixels
+from kinds import host
+from oracle import best_rows, pixels
 
 
 @pytest.mark.parametrize("categories", [None, 3])

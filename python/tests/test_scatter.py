@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import packmin
-from oracle import best_rows, host, values_at
+from kinds import host
+from oracle import best_rows, values_at
 
 DTYPES = ["bool", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
 
@@ -116,24 +117,6 @@ def test_an_index_out_of_range_is_named_or_skipped(xp):
 def test_a_bad_argument_is_named(change, error, message):
     with pytest.raises(error, match=message):
         packmin.scatter(**{"index": [0, 1], "values": [1, 2], "size": 2} | change)
-
-
-def test_arrays_on_two_devices_are_refused(cupy):
-    with pytest.raises(ValueError, match="values is on cpu, but the other arrays are on cuda:0"):
-        packmin.scatter(cupy.array([0]), np.array([1]), 1)
-
-
-def test_work_is_ordered_on_the_current_stream(cupy):
-    slow_fill = cupy.RawKernel(
-        'extern "C" __global__ void fill(float *v) {'
-        "  for (long long t = clock64(); clock64() - t < 100000000;) {}  v[1] = -1; }",
-        "fill",
-    )
-    index, values = cupy.zeros(2, int), cupy.zeros(2, np.float32)
-    packmin.scatter(index, values, 1)
-    with cupy.cuda.Stream(non_blocking=True):
-        slow_fill((1,), (1,), (values,))
-        assert packmin.scatter(index, values, 1, out_of_range="skip")[1].tolist() == [1]
 
 
 def test_lookup_follows_the_winning_rows(xp):

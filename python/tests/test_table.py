@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import packmin
-from oracle import best_rows, host
+from kinds import host
+from oracle import best_rows
 
 RNG = np.random.default_rng(3)
 INDEX, VALUES = RNG.integers(0, 12, 500), RNG.integers(0, 9, 500).astype(np.float32)
@@ -59,7 +60,7 @@ def test_an_index_error_keeps_the_other_rows_and_their_numbers(xp, device):
 
 def test_a_refused_batch_changes_nothing():
     table = packmin.Table((2, 2), np.float32)
-    with pytest.raises(TypeError, match="values has dtype float64, but the table's is float32"):
+    with pytest.raises(TypeError, match="values has dtype float64, but the table's dtype is float32"):
         table.add([0], [1.0])
     with pytest.raises(ValueError, match="range"):
         table.add_points([0], [0], np.ones(1, np.float32), (0, 0), (0, 1))
@@ -88,3 +89,52 @@ def test_threads_that_share_a_table_get_distinct_rows():
 def test_an_unknown_device_is_named():
     with pytest.raises(ValueError, match="device is 'tpu'"):
         packmin.Table(1, float, device="tpu")
+
+
+@pytest.mark.parametrize(("dtype", "n"), [(np.float32, None), (np.float32, 3), (np.float64, None), (np.float64, 3)])
+def test_from_words_shares_them_and_numbers_on_from_their_highest_row(xp, device, dtype, n):
+    table = packmin.Table((3, 4), dtype, "last", n, device)
+    table.add(xp.asarray(INDEX), xp.asarray(VALUES.astype(dtype)))
+    words = table.words.copy()
+    shared = packmin.Table.from_words(words, dtype, "last", n)
+    assert (shared.shape, shared.next_row, shared.device) == ((3, 4), 500, table.device)
+    for each in (table, shared):
+        each.add(xp.array([5]), xp.array([-1], dtype))
+    assert_array_equal(host(words), host(table.words))
+
+
+def test_from_words_copies_what_is_read_only():
+    words = np.frombuffer(b"\xff" * 32, np.int64).reshape(2, 2)
+    table = packmin.Table.from_words(words, np.float32, wide=True, next_row=2**40)
+    table.add([1], np.ones(1, np.float32))
+    assert table.result()[1].tolist() == [-1, 2**40]
+    assert (words == -1).all()
+
+
+@pytest.mark.parametrize(
+    ("words", "error", "message"),
+    [
+        (np.zeros((4, 2)), TypeError, "words has dtype float64"),
+        (np.zeros(4, np.uint64), ValueError, r"must end in \(2,\)"),
+        (np.zeros((4, 2), np.uint64)[::2], ValueError, "must be contiguous"),
+    ],
+)
+def test_from_words_refuses_what_it_cannot_share(words, error, message):
+    with pytest.raises(error, match=message):
+        packmin.Table.from_words(words, np.float64)
+
+
+def test_rows_that_another_writer_put_in_the_words_do_not_wrap_in_a_merge(xp, device):
+    source, written, merged = (packmin.Table(1, np.float32, device=device) for _ in range(3))
+    source.add(xp.array([0]), xp.ones(1, np.float32), first_row=2**32 - 10)
+    written.words[:] = source.words
+    merged.merge(written, row_offset=100)
+    assert merged.result()[1].tolist() == [2**32 + 90]
+
+
+def test_to_makes_a_copy(xp, device):
+    table = filled(np, "cpu", "min", 0, 200)
+    moved = table.to(device)
+    moved.add(xp.asarray(INDEX[200:]), xp.asarray(VALUES[200:]))
+    assert_array_equal(moved.to("cpu").words, filled(np, "cpu", "min", 0, 500).words)
+    assert_array_equal(table.words, filled(np, "cpu", "min", 0, 200).words)

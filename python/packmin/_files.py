@@ -1,0 +1,107 @@
+"""Saved tables, in the format that docs/saved-tables.md lays out."""
+
+import contextlib
+import hashlib
+import json
+import math
+import os
+import secrets
+import shutil
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _abi
+from ._arrays import Call, Place
+from ._checks import whole_number
+from ._description import Description
+
+_MAGIC = b"\x89PACKMIN"
+_VERSION = 1
+_START = struct.Struct("<8sII")
+_DIGEST_BYTES = 32
+_MOST_DESCRIPTION_BYTES = 1 << 16
+_BLOCK_BYTES = 1 << 20
+
+
+def write(file: BinaryIO, description: Description, next_row: int, words: NDArray[Any]) -> None:
+    text = json.dumps(description.fields() | {"next_row": next_row}).encode()
+    text += b" " * (-len(text) % 16)
+    digest = hashlib.sha256()
+    for part in (_START.pack(_MAGIC, _VERSION, len(text)), text, words.reshape(-1).view(np.uint8).data):
+        digest.update(part)
+        file.write(part)
+    file.write(digest.digest())
+
+
+def read(file: BinaryIO, name: str) -> tuple[Description, int, NDArray[Any]]:
+    """The whole file is checked, a block at a time, before memory is taken for its words."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    description, next_row = _read_description(file, name)
+    start = file.tell()
+    expected = start + 8 * math.prod(description.words_shape) + _DIGEST_BYTES
+    if size != expected:
+        fault = "is truncated or damaged" if size < expected else "is damaged"
+        raise ValueError(f"{name} {fault}: it has {size:,} bytes, but describes a file of {expected:,}")
+
+    file.seek(0)
+    digest = hashlib.sha256()
+    for left in range(size - _DIGEST_BYTES, 0, -_BLOCK_BYTES):
+        digest.update(file.read(min(left, _BLOCK_BYTES)))
+    if file.read() != digest.digest():
+        raise ValueError(f"{name} is damaged: its checksum does not match its contents")
+
+    words = Call(Place()).empty(description.words_shape, np.uint64, f"the table in {name}").array
+    file.seek(start)
+    if file.readinto(words.reshape(-1).view(np.uint8)) != words.nbytes:  # type: ignore[attr-defined]
+        raise ValueError(f"{name} was truncated while it was read")
+    return description, next_row, words
+
+
+def _read_description(file: BinaryIO, name: str) -> tuple[Description, int]:
+    start = file.read(_START.size)
+    if not _MAGIC.startswith(start[: len(_MAGIC)]):
+        raise ValueError(f"{name} is not a saved Packmin table")
+    if len(start) < _START.size:
+        raise ValueError(f"{name} is truncated: it has only {len(start)} bytes")
+    _, version, length = _START.unpack(start)
+    if version > _VERSION:
+        raise ValueError(f"{name} has format version {version}, newer than this release's {_VERSION}: upgrade Packmin")
+    if version == 0 or length > _MOST_DESCRIPTION_BYTES:
+        raise ValueError(f"{name} is damaged: its header is not valid")
+    text = file.read(length)
+    if len(text) < length:
+        raise ValueError(f"{name} is truncated or damaged: it ends within its description")
+    try:
+        fields = dict(json.loads(text))
+        next_row = whole_number("next_row", fields.pop("next_row"), _abi.WIDE_ROWS)
+        return Description.checked(**fields), next_row
+    except (KeyError, RecursionError, SyntaxError, TypeError, ValueError) as error:
+        raise ValueError(f"{name} is damaged: its description is not valid ({error})") from None
+
+
+@contextlib.contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` only once it is whole and on the disk."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".packmin-{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+    folder = os.open(target.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

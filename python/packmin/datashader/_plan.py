@@ -1,0 +1,96 @@
+"""From Datashader's reductions to the tables that answer them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from datashader import reductions
+
+from .. import _abi
+from .._batches import Range
+
+_OPS = {reductions.min: "min", reductions.max: "max", reductions.first: "first", reductions.last: "last"}
+_N_OPS = {reductions.min_n: "min", reductions.max_n: "max", reductions.first_n: "first", reductions.last_n: "last"}
+_COUNTS = {reductions.count: "count", reductions.any: "any"}
+_CATEGORIZERS = (reductions.category_codes, reductions.category_modulo, reductions.category_binning)
+
+
+class Unsupported(Exception):
+    """Names something that only Datashader can do."""
+
+
+@dataclass(frozen=True)
+class Selector:
+    """One pass over the points. Outputs with equal selectors share it."""
+
+    op: str  # a table's, or "count"
+    column: Any
+    n: int | None
+    categorizer: Any
+
+
+@dataclass(frozen=True)
+class Output:
+    selector: Selector
+    gives: str  # "count", "any", "value", "row" or "lookup"
+    lookup: Any = None
+
+
+@dataclass(frozen=True)
+class Job:
+    x: Any
+    y: Any
+    shape: tuple[int, int]
+    axes: tuple[Range, Range, str, str]
+    centres: dict[Any, Any]
+    outputs: dict[str | None, Output]  # a reduction that is not in a summary has no name
+
+    def selectors(self) -> dict[Selector, set[Any]]:
+        """Each selector, and the columns that are looked up by it."""
+        found: dict[Selector, set[Any]] = {}
+        for output in self.outputs.values():
+            found.setdefault(output.selector, set()).update([output.lookup] if output.gives == "lookup" else [])
+        return found
+
+
+def outputs_of(agg: Any) -> dict[str | None, Output]:
+    if type(agg) is not reductions.summary:
+        return {None: _output(agg, None)}
+    outputs = {name: _output(part, None) for name, part in zip(agg.keys, agg.values, strict=True)}
+    if len({output.selector.n for output in outputs.values()} - {None}) > 1:
+        raise ValueError("the reductions in a summary must have the same n, as they share that dimension")
+    return outputs
+
+
+def columns_of(job: Job) -> list[Any]:
+    names = [job.x, job.y]
+    for selector, lookups in job.selectors().items():
+        names += [selector.column, *lookups, getattr(selector.categorizer, "column", None)]
+    return [name for name in dict.fromkeys(names) if name is not None]
+
+
+def _output(agg: Any, categorizer: Any) -> Output:
+    """Types are compared exactly, since a subclass may mean anything."""
+    kind = type(agg)
+    if kind in (reductions.by, reductions.count_cat) and categorizer is None:
+        if type(agg.categorizer) not in _CATEGORIZERS:
+            raise Unsupported(f"the categorizer {type(agg.categorizer).__name__}")
+        return _output(agg.reduction, agg.categorizer)
+    if kind in _COUNTS:
+        return Output(Selector("count", agg.column, None, categorizer), _COUNTS[kind])
+    if kind is not reductions.where:
+        return Output(_selector(agg, categorizer), "value")
+    if agg.column is reductions.SpecialColumn.RowIndex:
+        return Output(_selector(agg.selector, categorizer), "row")
+    return Output(_selector(agg.selector, categorizer), "lookup", agg.column)
+
+
+def _selector(agg: Any, categorizer: Any) -> Selector:
+    op = _OPS.get(type(agg)) or _N_OPS.get(type(agg))
+    if op is None:
+        raise Unsupported(f"the reduction {type(agg).__name__}")
+    if agg.column is None:
+        raise Unsupported(f"{type(agg).__name__} with no column")
+    n = agg.n if type(agg) in _N_OPS else None
+    if n is not None and n > _abi.MAX_N:
+        raise Unsupported(f"an n above {_abi.MAX_N}")
+    return Selector(op, agg.column, n, categorizer)

@@ -1,0 +1,57 @@
+"""Seeded points full of ties, NaN and edges, and the reductions to try on them."""
+
+import datashader as ds
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from kinds import host
+
+CANVAS = {"plot_width": 10, "plot_height": 7, "x_range": (1, 2), "y_range": (-0.3, 0.4)}
+SELECTORS = [ds.min("v"), ds.max("i"), ds.first("v"), ds.last("w")]
+N_SELECTORS = [ds.min_n("w", 3), ds.max_n("v", 3), ds.first_n("i", 3), ds.last_n("v", 3)]
+
+
+def frame(rows=700, seed=8):
+    rng = np.random.default_rng(seed)
+
+    def with_nan(array, dtype=np.float64):
+        return np.where(rng.random(rows) < 0.1, np.nan, array).astype(dtype)
+
+    columns = {
+        "x": with_nan(rng.integers(19, 42, rows) / 20),
+        "y": with_nan(rng.choice([-0.31, -0.3, -0.2, -0.1, 0.0, 0.2, 0.39999999999999997, 0.4], rows)),
+        "v": with_nan(rng.choice([-np.inf, -2, -0.0, 0.0, 1, 1, 3, np.inf], rows), np.float32),
+        "w": with_nan(rng.integers(0, 4, rows) * 2.0**-40 + 1),
+        "i": rng.integers(-4, 5, rows).astype(np.int32),
+        "other": with_nan(rng.random(rows)),
+        "kind": pd.Categorical.from_codes(rng.integers(0, 3, rows), ["oak", "elm", "ash", "unused"]),
+    }
+    return pd.DataFrame(columns, index=rng.permutation(rows))
+
+
+def everything():
+    parts = [
+        ds.count(),
+        ds.count("v"),
+        ds.any("w"),
+        ds.count_cat("kind"),
+        ds.by("kind", ds.where(ds.max_n("v", 3), "i")),
+    ]
+    for selector in SELECTORS + N_SELECTORS:
+        parts += [selector, ds.where(selector), ds.where(selector, "other")]
+    return ds.summary(**{f"part{number}": part for number, part in enumerate(parts)})
+
+
+def assert_same(ours, theirs):
+    """Equal dims, coords, attrs, dtypes and values."""
+    if isinstance(theirs, xr.Dataset):
+        assert (list(ours), ours.attrs) == (list(theirs), theirs.attrs)
+        for name in theirs:
+            assert_same(ours[name], theirs[name])
+        return
+    xr.testing.assert_identical(ours.copy(data=host(ours.data)), theirs)
+    assert ours.dtype == theirs.dtype
+    assert [(name, c.dtype) for name, c in ours.coords.items()] == [
+        (name, c.dtype) for name, c in theirs.coords.items()
+    ]

@@ -1,0 +1,150 @@
+import copy
+import hashlib
+import json
+import pickle
+import signal
+import struct
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import packmin
+import programs
+from kinds import host
+
+DATA = Path(__file__).with_name("data")
+
+
+def sample():
+    table = packmin.Table((2, 2), np.float32, "max", 2, nan="propagate")
+    table.add([0, 0, 0, 3, 2], np.array([1.5, -2, 7, np.nan, np.inf], np.float32), first_row=10)
+    return table
+
+
+def assert_same(table, expected):
+    assert_array_equal(host(table.words), host(expected.words), strict=True)
+    assert [str(getattr(table, name)) for name in ("shape", "dtype", "op", "n", "next_row")] == [
+        str(getattr(expected, name)) for name in ("shape", "dtype", "op", "n", "next_row")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "op", "n", "first_row"),
+    [
+        (5, "f4", "min", None, 0),
+        ((2, 3), "f2", "max", 3, 2**40),
+        (5, "M8[ms]", "first", 1, 0),
+        (5, "bool", "max", None, 0),
+        (5, None, "last", 2, 0),
+        ((), "u8", "min", None, 0),
+        (0, "bfloat16", "min", None, 0),
+    ],
+)
+def test_a_table_survives_files_pickles_and_devices(tmp_path, device, shape, dtype, op, n, first_row):
+    table = packmin.Table(shape, dtype, op, n)
+    if dtype != "bfloat16":
+        values = dtype and np.array([3, 1, 2]).astype(dtype)
+        table.add([0, 4, 0], values, first_row=first_row, out_of_range="skip")
+    table.save(tmp_path / "a")
+    loaded = packmin.Table.load(tmp_path / "a", device)
+    loaded.save(str(tmp_path / "b"))
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    for restored in (loaded, pickle.loads(pickle.dumps(loaded)), copy.deepcopy(loaded)):
+        assert restored.device.startswith(device)
+        assert_same(restored, table)
+
+
+@pytest.mark.gpu
+def test_a_gpu_tables_pickle_opens_where_there_is_no_gpu():
+    source = "import pickle, sys; t = pickle.loads(bytes.fromhex(sys.argv[1])); print(t.device, t.result()[1].tolist())"
+    printed = programs.python(source, pickle.dumps(sample().to("cuda")).hex(), CUDA_VISIBLE_DEVICES="")
+    assert printed == f"cpu {sample().result()[1].tolist()}\n"
+
+
+def test_version_1_still_opens_and_goes_on():
+    for table in (packmin.Table.load(DATA / "version-1.pkm"), pickle.loads((DATA / "version-1.pickle").read_bytes())):
+        table.merge(sample())
+        table.add([1], np.array([4], np.float32))
+        values, rows = table.result(fill=0)
+        assert_array_equal(values.ravel(), [7, 1.5, 4, 0, np.inf, 0, np.nan, 0])
+        assert rows.ravel().tolist() == [12, 10, 15, -1, 14, -1, 13, -1]
+    assert_same(packmin.Table.load(DATA / "version-1.pkm"), sample())
+
+
+def test_every_truncation_and_every_altered_byte_is_refused_by_name(tmp_path):
+    whole, path = (DATA / "version-1.pkm").read_bytes(), tmp_path / "table.pkm"
+    for at in range(len(whole)):
+        path.write_bytes(whole[:at])
+        with pytest.raises(ValueError, match=r"table\.pkm is truncated"):
+            packmin.Table.load(path)
+        for bit in (1, 0x20, 0x80):
+            path.write_bytes(whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :])
+            with pytest.raises(ValueError, match=r"table\.pkm (is .*damaged|is not a saved|has format version)"):
+                packmin.Table.load(path)
+    path.write_bytes(whole + b"\0")
+    with pytest.raises(ValueError, match="is damaged"):
+        packmin.Table.load(path)
+
+
+def written_by_hand(version=1, words=b"\xff" * 8, **changes):
+    fields = {"shape": [1], "dtype": "float32", "op": "min", "nan": "skip", "n": None, "wide": False, "next_row": 3}
+    text = json.dumps(fields | changes).encode().ljust(256)
+    body = b"\x89PACKMIN" + struct.pack("<II", version, len(text)) + text + words
+    return body + hashlib.sha256(body).digest()
+
+
+def test_a_file_written_from_the_documented_format_opens(tmp_path):
+    (tmp_path / "a").write_bytes(written_by_hand(words=struct.pack("<II", 2, 0xBF800000)))
+    assert [part.tolist() for part in packmin.Table.load(tmp_path / "a").result()] == [[1.0], [2]]
+
+
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [
+        (lambda: written_by_hand(version=2), "format version 2, newer than this release's 1"),
+        (lambda: written_by_hand(shape=[2**28]), "truncated"),
+        (lambda: written_by_hand(dtype="object"), "damaged.*dtype object"),
+        (lambda: written_by_hand(shape=[2**22], words=bytes(2**25))[:-33] + bytes(range(1, 34)), "checksum"),
+    ],
+)
+def test_a_bad_file_is_refused_before_any_large_allocation(tmp_path, contents, message):
+    (tmp_path / "a").write_bytes(contents())
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=message):
+            packmin.Table.load(tmp_path / "a")
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("handler", "status"), [("SIG_DFL", -signal.SIGXFSZ), ("SIG_IGN", 1)], ids=["killed", "full"])
+def test_a_save_that_ends_part_way_leaves_the_old_file_whole(tmp_path, handler, status):
+    """At the limit on a file's size, the kernel kills the writer, or fails the write if the signal is ignored."""
+    path = tmp_path / "table.pkm"
+    sample().save(path)
+    source = f"""
+import resource, signal, sys, packmin
+signal.signal(signal.SIGXFSZ, signal.{handler})
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+packmin.Table(100_000, float).save(sys.argv[1])
+"""
+    done = subprocess.run([sys.executable, "-c", source, path], env=programs.environment(), capture_output=True)
+    assert done.returncode == status
+    assert [draft.stat().st_size for draft in tmp_path.glob(".*")] == ([100_000] if status < 0 else [])
+    assert_same(packmin.Table.load(path), sample())
+
+
+def test_saving_again_keeps_a_files_permissions_and_links(tmp_path):
+    packmin.Table(1, float).save(tmp_path / "real")
+    (tmp_path / "real").chmod(0o600)
+    (tmp_path / "link").symlink_to("real")
+    sample().save(tmp_path / "link")
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
+    assert_same(packmin.Table.load(tmp_path / "real"), sample())
