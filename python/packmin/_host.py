@@ -19,13 +19,15 @@ def host_array(name: str, data: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | 
         array, missing = np.asarray(data.data), np.ma.getmaskarray(data)
     elif pandas and isinstance(getattr(data, "dtype", None), pandas.api.extensions.ExtensionDtype):
         array, missing = _from_extension(getattr(data, "array", data))
+    elif pandas and isinstance(data, pandas.DataFrame) and len(set(data.dtypes)) > 1:
+        raise TypeError(f"{name} has columns of several dtypes, which one array could not hold exactly")
     elif isinstance(data, list | tuple):
         array = _from_list(name, data)
     else:
         array = np.asarray(data)
     dtype = dtype_of(array.dtype)
     type_code(name, dtype)
-    array = np.require(array, array.dtype.newbyteorder("="), "CA").view(dtype)
+    array = np.require(array, array.dtype.newbyteorder("="), ["C", "A"]).view(dtype)
     return array, missing if missing is not None and missing.any() else None
 
 

@@ -29,6 +29,13 @@ class Table:
 
     __module__ = "packmin"  # pickles name the class, and must outlive this file's name
 
+    _description: Description
+    _words: Buffer
+    _next_row: int
+    _place: Place  # of the last batch
+    _has_unknown_rows: bool  # another writer's rows may lie past next_row
+    _lock: threading.RLock  # a library call has its table to itself
+
     def __init__(
         self,
         shape: int | tuple[int, ...],
@@ -228,9 +235,9 @@ class Table:
 
     def _hold(self, description: Description, words: Buffer, next_row: int) -> None:
         self._description, self._words, self._next_row = description, words, next_row
-        self._place = words.place  # of the last batch
-        self._has_unknown_rows = True  # another writer's rows may lie past next_row
-        self._lock = threading.RLock()  # a library call has its table to itself
+        self._place = words.place
+        self._has_unknown_rows = True
+        self._lock = threading.RLock()
 
     def _struct(self, call: Call) -> _abi.Table:
         return self._description.struct(call.use(self._words).address)

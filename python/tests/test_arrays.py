@@ -199,7 +199,9 @@ def test_features_may_be_masked_one_by_one():
         assert_array_equal(table.result()[1][:, feature], expected)
 
 
-def test_a_list_is_never_rounded():
+def test_lists_and_frames_are_never_rounded():
+    with pytest.raises(TypeError, match="values has columns of several dtypes"):
+        packmin.scatter([0], pd.DataFrame({"a": [BIG + 1], "b": [0.5]}), 1)
     assert packmin.scatter([0, 0, 0], [2**63, 2**63 + 1, 1], 1, "max")[0].tolist() == [2**63 + 1]
     with pytest.raises(ValueError, match=f"values holds {BIG + 1}"):
         packmin.scatter([0, 0], [BIG + 1, 0.5], 1)

@@ -34,7 +34,7 @@ def compiled(kernel, axes, value, cc=(9, 0)):
     """The linked PTX, made with no GPU."""
     signature = (types.Array(types.uint64, axes, "C"), types.int32[::1], value[::1])
     # Numba asks the GPU which target to compile device functions for, even when it is told.
-    with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: mock.Mock(compute_capability=cc)):
+    with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=mock.Mock(compute_capability=cc)):
         parts, _ = cuda.compile_all(kernel, signature, cc=cc, output="ltoir", device=False, abi="numba")
     linker = nvjitlink.create(3, [f"-arch=sm_{cc[0]}{cc[1]}", "-lto", "-ptx"])
     for part in (getattr(part, "code", part) for part in parts):
@@ -47,7 +47,8 @@ def compiled(kernel, axes, value, cc=(9, 0)):
 
 
 def test_a_c_program_compiles_against_the_include_dir(tmp_path):
-    source = "#include <packmin.h>\nint main(void) { pkm_word w = PKM_EMPTY; pkm_argmin_f32(&w, 1, 7); return pkm_row(PKM_MIN, w); }"
+    source = """#include <packmin.h>
+    int main(void) { pkm_word w = PKM_EMPTY; pkm_argmin_f32(&w, 1, 7); return pkm_row(PKM_MIN, w); }"""
     subprocess.run(
         ["cc", f"-I{packmin.include_dir()}", "-xc", "-", "-o", tmp_path / "a"], input=source.encode(), check=True
     )
@@ -120,5 +121,5 @@ def test_numba_refuses_a_value_that_does_not_fit_the_table(axes, value, message)
 
 
 def test_a_device_function_cannot_be_called_from_python():
-    with pytest.raises(TypeError, match="only from a @cuda.jit function"):
+    with pytest.raises(TypeError, match=r"only from a @cuda\.jit function"):
         argmin(np.zeros(1, np.uint64), 0, 1.0, 0)

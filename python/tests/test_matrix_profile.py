@@ -13,7 +13,10 @@ def stumpys(tmp_path_factory):
     """Compiling STUMPY takes far longer than interpreting it on so short a series."""
     path = tmp_path_factory.mktemp("stumpy") / "series.npy"
     np.save(path, SERIES)
-    source = "import sys, numpy as n, stumpy; n.save(sys.argv[1], stumpy.stump(n.load(sys.argv[1]), int(sys.argv[2])).astype(float))"
+    source = """
+import sys, numpy, stumpy
+numpy.save(sys.argv[1], stumpy.stump(numpy.load(sys.argv[1]), int(sys.argv[2])).astype(float))
+"""
     programs.python(source, path, WINDOW, NUMBA_DISABLE_JIT="1", NUMBA_DISABLE_CUDA="1")
     return np.load(path).T[:2]
 

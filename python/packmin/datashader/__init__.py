@@ -116,7 +116,7 @@ class _StrictCanvas(Canvas):
 
 
 def install(*, strict: bool = False) -> None:
-    """Makes `datashader.Canvas`, which HoloViews and hvPlot use, Packmin's. The original is `datashader.core.Canvas`."""
+    """Makes `datashader.Canvas`, which HoloViews and hvPlot use, Packmin's. The original stays in `datashader.core`."""
     datashader.Canvas = _StrictCanvas if strict else Canvas
 
 

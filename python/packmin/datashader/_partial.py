@@ -19,7 +19,7 @@ from ._plan import Job, Selector
 class Layer:
     """One selector's counts, or its table and the float64 elements that the table's rows have in other columns."""
 
-    counts: Array | None
+    counts: Array
     table: Table | None
     carried: dict[Any, Array]
 
@@ -36,7 +36,6 @@ class Partial:
             array.nbytes
             for layer in self.layers.values()
             for array in (layer.table._words if layer.table else layer.counts, *layer.carried.values())
-            if array is not None
         )
         return sum(sizes)
 
@@ -104,7 +103,7 @@ def merge(left: Partial, right: Partial) -> Partial:
 
 def _merge_layers(left: Layer, right: Layer, offset: int) -> Layer:
     if left.table is None or right.table is None:
-        return Layer(np.add(left.counts, right.counts), None, {})
+        return Layer(left.counts + right.counts, None, {})
     table = left.table.to("cpu")
     table.merge(right.table, offset)
     if not left.carried:

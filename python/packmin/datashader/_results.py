@@ -15,7 +15,7 @@ def as_xarray(job: Job, partial: Partial) -> Any:
     arrays = {}
     for name, output in job.outputs.items():
         categorizer, n = output.selector.categorizer, output.selector.n
-        more = {} if categorizer is None else {categorizer.column: partial.categories[categorizer]}
+        more: dict[Any, Any] = {} if categorizer is None else {categorizer.column: partial.categories[categorizer]}
         more |= {} if n is None else {"n": np.arange(n)}
         dims = [job.y, job.x, *more]
         arrays[name] = xarray.DataArray(_data(output, partial), job.centres | more, dims, attrs=attrs)
@@ -25,8 +25,7 @@ def as_xarray(job: Job, partial: Partial) -> Any:
 def _data(output: Output, partial: Partial) -> Array:
     layer = partial.layers[output.selector]
     if layer.table is None:
-        counts: Array = layer.counts
-        return counts > 0 if output.gives == "any" else counts.clip(0, 2**32 - 1).astype(np.uint32)
+        return layer.counts > 0 if output.gives == "any" else layer.counts.clip(0, 2**32 - 1).astype(np.uint32)
     if output.gives == "lookup":
         return layer.carried[output.lookup].copy()
     with working_at(layer.table._place) as call:
