@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ._arrays import Array, Buffer, Call, place_of, working_at
 from ._batches import Range
 from ._table import Table
-from ._types import as_float64
+from ._types import BFLOAT16, as_float64
 
 
 def data_range(column: Array) -> Range:
@@ -34,6 +34,9 @@ def range_around(numbers: list[float]) -> Range:
 
 def extremes(call: Call, buffer: Buffer) -> NDArray[Any]:
     """The least and the greatest element, or nothing if all are NaN or missing."""
+    if call.place.gpu is None and buffer.size and buffer.missing is None and buffer.dtype != BFLOAT16:
+        # NumPy's vector loops narrow it to two candidates many times faster than a table can.
+        buffer = call.upload(np.array([np.fmin.reduce(buffer.array, None), np.fmax.reduce(buffer.array, None)]))
     missing = None if buffer.missing is None else buffer.missing.reshape(-1)
     column = dataclasses.replace(buffer, shape=(buffer.size,), missing=missing)
     index = call.zeros(column.shape, np.uint8)
