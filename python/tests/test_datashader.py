@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import packmin.datashader
 from frames import CANVAS, N_SELECTORS, SELECTORS, assert_same, everything, frame
-from kinds import host
+from kinds import OnlyCudaInterface, convert, host
 from packmin import _abi
 from packmin.datashader import Canvas
 
@@ -96,6 +96,21 @@ def test_any_kind_of_column_gives_the_same_result_and_shades(kind):
 def test_a_gpu_gives_datashaders_cpu_result(gpu_kind):
     source, agg = frame(100_000), ds.where(ds.max_n("v", 3))
     assert_same(ours(agg, {name: gpu_kind(source[name]) for name in "xyv"}), theirs(agg, source))
+
+
+@pytest.mark.gpu
+def test_a_frame_of_gpu_columns_needs_only_their_protocol():
+    class Frame:
+        columns = FRAME.columns
+
+        def __getitem__(self, name):
+            if name != "kind":
+                return OnlyCudaInterface(convert("cupy", FRAME[name]))
+            codes = OnlyCudaInterface(convert("cupy", FRAME.kind.cat.codes))
+            return types.SimpleNamespace(cat=types.SimpleNamespace(codes=codes, categories=FRAME.kind.cat.categories))
+
+    for agg in (everything(), ds.by(MODULO)):
+        assert_same(ours(agg, Frame(), x_range=None), ours(agg, x_range=None))
 
 
 def test_shading_gives_datashaders_picture():
