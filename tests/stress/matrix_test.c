@@ -1,0 +1,111 @@
+#include "tests/stress/matrix.h"
+
+#include "tests/stress/schedule.h"
+#include "tests/stress/session.h"
+#include "tests/support/shim.h"
+
+static stress_case cases[MOST_CASES];
+
+/* Making a schedule runs nothing. */
+static const char *as_if_a_gpu(void) { return NULL; }
+
+static stress_options options_for(char *size, char *only) {
+  char *flags[] = {"stress", "--seed=1", "--size", size, "--only", only};
+  stress_options options;
+  CHECK(stress_parse_options(COUNT_OF(flags), flags, &options));
+  options.seconds = 0;
+  return options;
+}
+
+static stress_tally run_rounds(stress_options options, uint64_t rounds) {
+  stress_tally tally;
+  options.rounds = rounds;
+  CHECK_EQUAL(stress_session(&options, cases, stress_matrix(cases), &tally), STRESS_MATCHED);
+  return tally;
+}
+
+TEST_ON_BOTH(Packmin, matches_the_oracle_in_every_case) {
+  /* Of 6 operations and 2 widths: 3 offers to one slot and 2 to n slots, in each memory, and 3 strategies. */
+  uint32_t expected = 6 * 2 * ((3 + 2 * 5) * (on == ON_GPU ? 2 : 1) + 3 * 5);
+  stress_tally tally = run_rounds(options_for("medium", on == ON_GPU ? "gpu/*" : "cpu/*"), expected + 4);
+  CHECK_EQUAL(tally.cases, expected);
+  CHECK(tally.contended > 0 && tally.contended < tally.offers);
+}
+
+TEST_ON_BOTH(Packmin, is_busy_with_no_spins_and_with_one_yet_loses_nothing) {
+  stress_tally tally =
+      run_rounds(options_for("small", on == ON_GPU ? "gpu/*/try_offer_n/*" : "cpu/*/try_offer_n/*"), 120);
+  CHECK(tally.busy[0] > 0);
+  CHECK(tally.busy[1] > 0);
+}
+
+TEST(Schedule, pairs_every_case_with_every_pattern) {
+  static stress_schedule schedule;
+  static char met[MOST_CASES][PATTERN_COUNT];
+  stress_options options = options_for("medium", "*");
+  CHECK(stress_make_schedule(&options, cases, stress_matrix(cases), as_if_a_gpu, &schedule));
+  uint32_t pairs = schedule.case_count * PATTERN_COUNT;
+  uint32_t distinct = 0;
+  for (uint32_t number = 0; number < pairs + pairs / (options.size->bulk_every - 1); number++) {
+    stress_round round = stress_round_at(&schedule, number);
+    distinct += !met[round.tested - cases][round.pattern - stress_patterns]++;
+  }
+  CHECK_EQUAL(distinct, pairs);
+}
+
+TEST(Schedule, gives_a_round_the_same_input_when_it_is_replayed_alone) {
+  static stress_schedule all, alone;
+  size_t count = stress_matrix(cases);
+  for (int size = 0; size < SIZE_COUNT; size++) {
+    stress_options options = options_for((char *)stress_sizes[size].name, "*");
+    CHECK(stress_make_schedule(&options, cases, count, as_if_a_gpu, &all));
+    for (uint32_t number = 0; number < 300 && !test_has_failed(); number++) {
+      stress_round round = stress_round_at(&all, number);
+      stress_options replay = options;
+      replay.only = round.tested->name;
+      replay.pattern = round.pattern->name;
+      CHECK(stress_make_schedule(&replay, cases, count, as_if_a_gpu, &alone));
+      stress_round again = stress_round_at(&alone, number);
+      CHECK(again.seed == round.seed && again.bulk == round.bulk && again.rows == round.rows &&
+            again.cells == round.cells);
+    }
+  }
+}
+
+enum { LIBRARY_ROUNDS = 256 };
+
+static stress_options library_options(void) { return options_for("small", "gpu/library/*"); }
+
+TEST_ON_GPU(Library, matches_the_oracle_in_its_first_rounds) {
+  CHECK(run_rounds(library_options(), LIBRARY_ROUNDS).contended_by_library > 0);
+}
+
+enum { SHORT_BATCH = 1, FEW_CELLS = 2, WELL_FILLED = 4, BEYOND_L2 = 8, LONG_CELLS = 16, EVERY_SHAPE = 31 };
+
+/* The sizes by which the library chooses its kernels on an H100. */
+static unsigned shapes_of(const stress_round *round, uint64_t rows) {
+  uint64_t slots = (uint64_t)round->cells * round->n;
+  uint64_t bytes = slots * word_bytes(round);
+  if (rows < 1 << 16) return SHORT_BATCH;
+  if (rows < 1 << 22 || round->tested->strategy == PKM_STRATEGY_LOCK) return 0;
+  unsigned shapes = slots <= 4096 ? FEW_CELLS : 0;
+  if (bytes > 256 << 10 && rows >= 12 * slots) shapes |= WELL_FILLED;
+  if (bytes > 50 << 20 && rows >= slots / 2) shapes |= BEYOND_L2;
+  return round->n >= 16 ? shapes | LONG_CELLS : shapes;
+}
+
+TEST(Library, meets_every_shape_in_both_widths_in_its_first_rounds_on_a_gpu) {
+  static stress_schedule schedule;
+  stress_options options = library_options();
+  CHECK(stress_make_schedule(&options, cases, stress_matrix(cases), as_if_a_gpu, &schedule));
+  unsigned met[2] = {0, 0};
+  for (uint32_t number = 0; number < LIBRARY_ROUNDS; number++) {
+    stress_round round = stress_round_at(&schedule, number);
+    for (uint32_t k = 0; k < options.size->runs; k++) {
+      stress_run run = stress_draw_run(&round, round.rows, k);
+      met[round.tested->subject.wide] |= shapes_of(&round, run.batches[0].end - run.batches[0].begin);
+    }
+  }
+  CHECK_EQUAL(met[0], EVERY_SHAPE);
+  CHECK_EQUAL(met[1], EVERY_SHAPE);
+}
