@@ -112,6 +112,7 @@ def test_an_array_is_not_overwritten_on_its_own_stream_before_it_is_read():
 
     with side_stream():
         index, values = arrays("cupy", "torch:gpu")
+        index.fill(7)  # loads the kernel
         index.fill(0)
         torch.cuda._sleep(400_000_000)
         rows = winner(index, values)

@@ -91,7 +91,7 @@ def test_torch_compile_takes_it_whole():
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [
-        ({"index": [0, 3, 1], "dim_size": 3}, IndexError, "out of range"),
+        ({"index": [0, 3, 1], "dim_size": 3}, IndexError, "index holds 3, which is out of range for 3 groups"),
         ({"index": [0, -1, 1]}, IndexError, "out of range"),
         ({"index": [[0, 0], [-(2**63), 0], [0, 0]]}, IndexError, "out of range"),
         ({"index": [0.0, 1.0, 1.0]}, TypeError, "index has dtype torch.float32"),
