@@ -11,3 +11,9 @@ alias(
     name = "header",
     actual = "//lib:header",
 )
+
+# <packmin/stress.h>, to put your own reduction under the stress tester.
+alias(
+    name = "stress",
+    actual = "//tests/stress:harness",
+)

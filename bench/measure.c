@@ -1,6 +1,6 @@
 #include "bench/measure.h"
 
-enum { MOST_RUNS = 9, LEAST_RUNS = 3, BUDGET_MS = 12 };
+enum { MOST_RUNS = 9, BUDGET_MS = 12 };
 
 /* The GPU's own clock, from an idle stream, so the time that the host takes to queue the work counts too. */
 static double time_once(contender *run, const bench_job *job) {
@@ -32,7 +32,7 @@ static int is_right(const peer *who, const bench_job *job, uint64_t *digest) {
   return 1;
 }
 
-/* A run of over twice the budget is not repeated. With no digest, there is no result to check. */
+/* A run of over twice the budget is repeated only once, and the faster counts. With no digest, there is no result to check. */
 timing time_contender(const peer *who, const bench_job *job, uint64_t *digest) {
   timing out = {0, job->rows, 0};
   double times[MOST_RUNS];
@@ -43,9 +43,9 @@ timing time_contender(const peer *who, const bench_job *job, uint64_t *digest) {
     spent += times[runs++] = time_once(who->run, job);
     if (spent == 0) return out;
     if (digest) out.wrong |= !is_right(who, job, digest);
-  } while (runs < MOST_RUNS && times[0] < 2 * BUDGET_MS && (runs < LEAST_RUNS || runs % 2 == 0 || spent < BUDGET_MS));
+  } while (runs < 2 || (runs < MOST_RUNS && times[1] < 2 * BUDGET_MS && (runs % 2 == 0 || spent < BUDGET_MS)));
   qsort(times, runs, sizeof *times, rising);
-  out.ms = times[runs / 2];
+  out.ms = times[(runs - 1) / 2];
   return out;
 }
 
@@ -54,9 +54,9 @@ timing time_floor(const bench_job *job) { return time_contender(&(peer){.run = r
 timing time_cautiously(const peer *who, const bench_job *job, uint64_t *digest, double enough_ms) {
   bench_job prefix = *job;
   for (prefix.rows = 1024; prefix.rows < job->rows / 2; prefix.rows *= 4) {
-    /* A first slow run may have been loading code or growing a pool, so it takes a second to stop. */
+    /* A slow run may have been loading code or growing a pool, so it takes a second one to stop. */
     double ms = time_once(who->run, &prefix);
-    if (ms > enough_ms && ms < 100) ms = time_once(who->run, &prefix);
+    if (ms > enough_ms) ms = time_once(who->run, &prefix);
     if (ms > enough_ms) return (timing){ms, prefix.rows, !outputs_are_right(&prefix, who->ties_may_vary)};
   }
   return time_contender(who, job, digest);

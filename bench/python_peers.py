@@ -7,6 +7,7 @@ import ctypes
 import sys
 import traceback
 import types
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -119,6 +120,7 @@ class Datashader:
         sys.modules["cudf"] = cudf
         import datashader.data_libraries.pandas
 
+        warnings.filterwarnings("ignore", ".*Grid size")
         self.library = datashader
         empty = pd.DataFrame({name: np.empty(0, "f4") for name in "xyv"})
         self.schema = datashader.utils.dshape_from_pandas(empty).measure

@@ -1,1 +1,30 @@
+load("//tools:rules.bzl", "C11", "cuda_library")
+
 exports_files(["argmin.c"])
+
+cc_binary(
+    name = "where_max",
+    srcs = ["where_max.c"],
+    copts = C11,
+    deps = ["//:packmin"],
+)
+
+ON_GPU = {
+    "argmin_kernel": "//:header",
+    "latest_event": "//:header",
+    "racy": "//:stress",
+    "three_nearest": "//:header",
+    "zbuffer": "//:header",
+}
+
+[cuda_library(
+    name = name + "_main",
+    srcs = [name + ".cu"],
+    hdrs = ["common.cuh"],
+    deps = [library],
+) for name, library in ON_GPU.items()]
+
+[cc_binary(
+    name = name,
+    deps = [name + "_main"],
+) for name in ON_GPU]

@@ -94,7 +94,7 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
   Share share = {(pkmi_u64)bucket * buckets.capacity, warp_in_block() * pkmi_chunk_rows(MODE), buckets.lengths[bucket],
                  first_place};
   if (share.length == 0) return;
-  void *own = CHAINS ? shared + pkmi_chain_bytes(MODE, buckets.chained) / sizeof(uint4) : beyond_queues<MODE>();
+  void *own = CHAINS ? after(shared, pkmi_chain_bytes(MODE, buckets.chained)) : beyond_queues<MODE>();
   each_slot<MODE>(job.table, buckets, bucket, first_place, own,
                   [](void *to, void *slot) { __pipeline_memcpy_async(to, slot, pkmi_word_bytes(MODE)); });
   if (CHAINS) {

@@ -28,7 +28,7 @@ static __device__ __forceinline__ void finish_copies() {
 
 template <int MODE>
 static __device__ __forceinline__ Sieve copy_sieve(const pkmi_sieve &from, uint4 *bounds) {
-  uint4 *choices = bounds + pkmi_sieve_bound_bytes(&from) / sizeof(uint4);
+  uint4 *choices = after(bounds, pkmi_sieve_bound_bytes(&from));
   start_copy(bounds, from.memory->bounds, pkmi_sieve_bound_bytes(&from));
   start_copy(choices, from.memory->choices, from.groups / 8);
   pkm_wide base = from.groups ? from.memory->base : PKM_WIDE_EMPTY;

@@ -25,9 +25,11 @@ static __device__ __forceinline__ Queue<MODE, OWN> open_queue(unsigned warp) {
   return {(Entry<MODE> *)shared + (size_t)warp * pkmi_queue_entries(MODE), 0};
 }
 
+static __device__ __forceinline__ uint4 *after(void *start, unsigned bytes) { return (uint4 *)((char *)start + bytes); }
+
 template <int MODE>
 static __device__ __forceinline__ uint4 *beyond_queues() {
-  return shared + pkmi_queue_bytes(MODE) / sizeof(uint4);
+  return after(shared, pkmi_queue_bytes(MODE));
 }
 
 // Settles the last `count` entries, one to a lane. Looks go through L1, which keeps the rows of a crowded cell from

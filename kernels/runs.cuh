@@ -37,7 +37,7 @@ static __device__ __forceinline__ unsigned best_of_long_runs(const Chunk<MODE> &
   unsigned kept = 0;
   // A chunk's first and last runs may be short; a third means that the input is not what it seemed.
   for (int short_runs = 0; short_runs < 3;) {
-    unsigned lanes = __ballot_sync(ALL_LANES, alive);
+    unsigned lanes = __ballot_sync(ALL_LANES, alive != 0);
     if (!lanes) break;
     pkmi_u32 cell = 0;
     EACH_ROW(j) cell = alive >> j & 1 ? chunk.cell[j] : cell;
@@ -47,7 +47,7 @@ static __device__ __forceinline__ unsigned best_of_long_runs(const Chunk<MODE> &
     run &= alive;
     alive ^= run;
 
-    unsigned holders = __popc(__ballot_sync(ALL_LANES, run));
+    unsigned holders = __popc(__ballot_sync(ALL_LANES, run != 0));
     if (holders < PKMI_LANES / 4 || holders < min(n, (unsigned)PKMI_LANES) || n > ROWS * PKMI_LANES / 4) {
       kept |= run;
       short_runs++;

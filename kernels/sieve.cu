@@ -82,7 +82,7 @@ static __device__ __forceinline__ unsigned split(const pkm_wide (&limits)[HELD],
   // An empty slot leaves the loose bound rejecting nothing, so then every full group takes the tight one. But at the
   // edge of an empty region, the worst groups get few rows, and must not loosen the bound of those that get many.
   unsigned tile = (ALL_LANES >> (PKMI_LANES - lanes)) << (lane() & -lanes);
-  bool any_empty = __ballot_sync(ALL_LANES, empty) & tile;
+  bool any_empty = __ballot_sync(ALL_LANES, empty != 0) & tile;
   bool any_bare = __ballot_sync(ALL_LANES, empty == 0xFF) & tile;
   bool any_whole = __ballot_sync(ALL_LANES, empty == 0) & tile;
   bool at_edge = any_bare && any_whole;

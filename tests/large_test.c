@@ -113,7 +113,8 @@ TEST_ON_BOTH(Large, RowsPast32BitsKeepTheirNumbers) {
   const uint64_t rows = (1ULL << 32) + 1;
   const uint8_t one = 1;
   uint8_t *zeros = on == ON_GPU ? filled(on, 0, rows + 1) : calloc(rows + 1, 1);
-  if (!CHECK(zeros) || !zeros) return;
+  CHECK(zeros);
+  if (!zeros) return;
   copy(on, zeros + rows, &one, 1);
   scenario s = {.type = PKM_U8, .op = PKM_MAX, .n = 1, .wide = 1, .cells = 1, .rows = rows};
   rig r = open_rig(on, &s);

@@ -9,7 +9,8 @@ static const char *read_text(const char *path) {
   enum { MOST = 1 << 18 };
   char *text = filled(ON_CPU, 0, MOST);
   FILE *file = fopen(path, "r");
-  CHECK(file && fread(text, 1, MOST - 1, file) > 0 && fclose(file) == 0);
+  CHECK(file && fread(text, 1, MOST - 1, file) > 0);
+  CHECK(file && fclose(file) == 0);
   return text;
 }
 

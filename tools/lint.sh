@@ -10,11 +10,12 @@ BUILT_IN+=,-native-sh-binary,-native-sh-test
 
 buildifier() { tracked BUILD '*/BUILD' WORKSPACE '*.bzl' | xargs "$TOOLS/clang/bin/buildifier" --warnings=$BUILT_IN "$@"; }
 
-# tidy PATTERN FLAGS...: headers are checked through the files that include them.
+# tidy PATTERN FLAGS...: headers are checked through the files that include them, against the machine's own libc.
 tidy() {
   local cuda
   cuda=$(echo "$CUDA_HOME"/targets/*/include)
   tracked "$1" | xargs -r -P "$(nproc)" -I{} "$TOOLS/clang/bin/clang-tidy" --quiet {} -- "${@:2}" \
+    --target="$(cc -dumpmachine)" --sysroot=/ --gcc-toolchain=/usr -fno-caret-diagnostics \
     -D_GNU_SOURCE -DWITH_CUDA -I. -Ilib/include -Itests/stress/include \
     -isystem "$cuda" -isystem "$cuda/cccl" -isystem "$TOOLS/gtest/include"
 }
@@ -31,10 +32,10 @@ lint() {
   buildifier --mode=check --lint=warn
   "$PYTHON" -m ruff format --no-cache --check .
   "$PYTHON" -m ruff check --no-cache .
-  tracked '*.py' ':!python/tests' ':!*_test.py' | xargs "$PYTHON" -m mypy
+  tracked '*.py' ':!python/tests' ':!tests' ':!*_test.py' | xargs "$PYTHON" -m mypy
   tidy '*.c' -std=c11
   tidy '*.cc' -std=c++17
   tidy '*.cu' -xcuda -std=c++17 --cuda-path="$CUDA_HOME" --cuda-gpu-arch=sm_90 --cuda-device-only -nocudalib \
-    -Wno-unknown-cuda-version
+    -Wno-unknown-cuda-version -Xclang -target-sdk-version=12.8 -include tools/tidy_cuda.h
   echo "The linters found nothing."
 }

@@ -52,6 +52,8 @@ need_test_tools() {
   from_conda_forge gtest gtest=1.17.0
   from_pypi pytest 'pytest>=8,<10'
   from_pypi z3 z3-solver==4.15.4.0
+  from_conda_forge cmake 'cmake>=3.24' ninja pkg-config
+  from_pypi build 'build>=1.2'
   need_integrations
 }
 

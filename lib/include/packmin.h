@@ -19,6 +19,12 @@
 #ifndef PACKMIN_H
 #define PACKMIN_H
 
+/* A program written against a release works with every later one. */
+#define PKM_VERSION_MAJOR 1
+#define PKM_VERSION_MINOR 0
+#define PKM_VERSION_PATCH 0
+#define PKM_VERSION (PKM_VERSION_MAJOR * 10000 + PKM_VERSION_MINOR * 100 + PKM_VERSION_PATCH)
+
 #include "packmin/offer.h"
 
 #endif

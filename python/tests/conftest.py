@@ -4,22 +4,11 @@ import numpy as np
 import pytest
 
 import kinds
-from packmin import _driver
 
 # numba-cuda 0.30.4 still names a function that NumPy 2.5 dropped.
 vars(np).setdefault("row_stack", np.vstack)
 # JAX would take most of the GPU from the other libraries.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu"):
-        try:
-            _driver.gpu_count()
-        except RuntimeError as error:
-            if os.environ.get("PACKMIN_REQUIRE_GPU") == "1":
-                pytest.fail(f"PACKMIN_REQUIRE_GPU is 1, but {error}")
-            pytest.skip(str(error))
 
 
 @pytest.fixture(params=["numpy", pytest.param("cupy", marks=pytest.mark.gpu)])

@@ -11,7 +11,7 @@
 
 PKMI_INLINE pkmi_u64 pkmi_load_64(int mode, const pkmi_u64 *at) {
   pkmi_u64 found;
-  if (mode & PKMI_NEAR_LOOK) {
+  if (mode & PKMI_NEAR_LOOK) { /* NOLINT(bugprone-branch-clone): the scopes differ */
     asm volatile("ld.relaxed.cta.u64 %0, [%1];" : "=l"(found) : "l"(at) : "memory");
   } else {
     asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(found) : "l"(at) : "memory");
@@ -74,7 +74,7 @@ PKMI_INLINE void pkmi_pause(unsigned units) { __nanosleep(32 * units); }
 
 PKMI_INLINE pkm_wide pkmi_load_128(int mode, const pkm_wide *at) {
   pkm_wide found;
-  if (mode & PKMI_NEAR_LOOK) {
+  if (mode & PKMI_NEAR_LOOK) { /* NOLINT(bugprone-branch-clone): the scopes differ */
     asm volatile("{ .reg .b128 w; ld.relaxed.cta.b128 w, [%2]; mov.b128 {%0, %1}, w; }"
                  : "=l"(found.lo), "=l"(found.hi)
                  : "l"(at)

@@ -141,6 +141,9 @@ typedef struct {
   pkm_type type; /* of the batch's values, whose NaN and NaT are not counted; PKM_NO_TYPE for a batch with none */
 } pkm_counts;
 
+/* The PKM_VERSION that the library was built with. */
+PKMI_EXPORT int pkm_version(void);
+
 /* The bytes that a table's words take. Its `words` may still be NULL. */
 PKMI_EXPORT pkm_status pkm_table_bytes(const pkm_table *table, size_t *bytes, pkm_error *error);
 

@@ -1,0 +1,79 @@
+# Builds the shared library, for installing or for the Python wheel. Development and the tests use Bazel.
+cmake_minimum_required(VERSION 3.24)
+
+file(STRINGS lib/include/packmin.h version REGEX "^#define PKM_VERSION_")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(packmin VERSION ${version} DESCRIPTION "Deterministic atomic argmin, where and top-n" LANGUAGES C)
+
+include(CheckLanguage)
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+if(NOT DEFINED PACKMIN_CUDA)
+  check_language(CUDA)
+endif()
+if(CMAKE_CUDA_COMPILER)
+  set(found_nvcc ON)
+endif()
+option(PACKMIN_CUDA "Build the GPU half; by default, if nvcc is found" ${found_nvcc})
+message(STATUS "Packmin ${version}, PACKMIN_CUDA=${PACKMIN_CUDA}")
+
+add_library(packmin_header INTERFACE)
+add_library(packmin::header ALIAS packmin_header)
+set_target_properties(packmin_header PROPERTIES EXPORT_NAME header)
+target_include_directories(packmin_header INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib/include>
+                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+file(GLOB sources CONFIGURE_DEPENDS lib/src/*.c)
+if(PACKMIN_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Each one's machine code serves its whole generation. The driver compiles PTX for the others.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 100-real 120)
+  endif()
+  enable_language(CUDA)
+  list(FILTER sources EXCLUDE REGEX "no_cuda\\.c$")
+  file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.cu)
+else()
+  list(FILTER sources EXCLUDE REGEX "/(dense_)?cuda\\.c$")
+  set(kernels)
+endif()
+
+find_package(Threads REQUIRED)
+add_library(packmin SHARED ${sources} ${kernels})
+add_library(packmin::packmin ALIAS packmin)
+set_target_properties(packmin PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF C_VISIBILITY_PRESET hidden CUDA_STANDARD 17
+                                         CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY Static)
+target_compile_definitions(packmin PRIVATE _GNU_SOURCE)
+target_compile_options(packmin PRIVATE -O3)
+target_include_directories(packmin PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(packmin PUBLIC packmin_header PRIVATE Threads::Threads m)
+target_link_options(packmin PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/lib/exports.map)
+if(PACKMIN_CUDA)
+  target_include_directories(packmin SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  target_link_options(packmin PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  # The package loads the library by its path, and hands <packmin.h> to NVRTC as one text.
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  execute_process(COMMAND ${Python_EXECUTABLE} tools/bundle.py lib/include/packmin.h COMMAND_ERROR_IS_FATAL ANY
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_FILE ${PROJECT_BINARY_DIR}/packmin.h)
+  install(TARGETS packmin DESTINATION packmin)
+  install(DIRECTORY lib/include/packmin DESTINATION packmin/include)
+  install(FILES ${PROJECT_BINARY_DIR}/packmin.h DESTINATION packmin/include)
+  return()
+endif()
+
+set_target_properties(packmin PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/packmin)
+install(TARGETS packmin packmin_header EXPORT packmin)
+install(DIRECTORY lib/include/ TYPE INCLUDE)
+install(EXPORT packmin NAMESPACE packmin:: FILE packmin-config.cmake DESTINATION ${config_folder})
+write_basic_package_version_file(packmin-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/packmin-config-version.cmake DESTINATION ${config_folder})
+
+# Relative to the file itself, so that `cmake --install --prefix` works.
+file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(tools/packmin.pc.in packmin.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/packmin.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,3 @@
+#include <packmin/reduce.h>
+
+int pkm_version(void) { return PKM_VERSION; }

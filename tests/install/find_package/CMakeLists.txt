@@ -1,0 +1,9 @@
+cmake_minimum_required(VERSION 3.24)
+project(user LANGUAGES C)
+
+find_package(packmin 1.0 REQUIRED)
+
+add_executable(with_header ../with_header.c)
+target_link_libraries(with_header PRIVATE packmin::header)
+add_executable(with_library ../with_library.c)
+target_link_libraries(with_library PRIVATE packmin::packmin)

@@ -1,0 +1,73 @@
+"""The C and CUDA examples, as Bazel builds them, against plain NumPy."""
+
+import numpy as np
+import pytest
+
+from programs import ROOT, output_of
+
+
+def example(name, *arguments, status=0):
+    return output_of(ROOT / "bazel-bin/examples" / name, *arguments, status=status)
+
+
+def scrambled(i):
+    i = i.astype(np.uint32) * np.uint32(2654435761)
+    return ((i ^ i >> 15) * np.uint32(2246822519) >> 8).astype(np.int64)
+
+
+def numbers(text, columns):
+    return np.array(text.split(), np.int64).reshape(-1, columns)
+
+
+def test_where_max_finds_the_hour_of_each_stations_highest_reading():
+    row = np.arange(1_000_000).reshape(-1, 5)
+    reading = row * row % 999983 / 8
+    hours = row[reading.argmax(axis=0), range(5)] // 1000
+    lines = [f"station {i}: {reading[:, i].max():.3f} at hour {hours[i]}" for i in range(5)]
+    assert example("where_max").splitlines() == lines
+
+
+@pytest.mark.gpu
+def test_the_five_line_kernel_gives_ties_to_the_lowest_row():
+    assert example("argmin_kernel") == "group 0: 1.25 in row 2\ngroup 1: nan in row -1\ngroup 2: 7 in row 1\n"
+
+
+@pytest.mark.gpu
+def test_the_z_buffer_shows_the_nearest_points_colour():
+    i = np.arange(3_000_000)
+    x, y = scrambled(2 * i) % 140 - 70, scrambled(2 * i + 1) % 140 - 70
+    sphere, x, y = np.unique(np.stack([i % 3, x, y])[:, x * x + y * y <= 4900], axis=1)
+    height = np.sqrt((4900 - x * x - y * y).astype(np.float32))
+    colour = (45 + 3 * height.astype(np.int64)) << 8 * sphere
+    image = np.zeros((256, 256), np.int64)
+    for k in np.lexsort((colour, (8 * sphere).astype(np.float32) - height))[::-1]:
+        image[y[k] + 100 + sphere[k] % 2 * 56, x[k] + 88 + sphere[k] * 40] = colour[k]
+    heading, _, pixels = example("zbuffer").partition("\n")
+    assert heading == "P3 256 256 255"
+    np.testing.assert_array_equal(numbers(pixels, 3) @ [1 << 16, 1 << 8, 1], image.ravel())
+
+
+@pytest.mark.gpu
+def test_each_pixel_gets_its_three_nearest_points():
+    row, centres = np.arange(20000), np.arange(16) * 256 + 128
+    across, down = (centres[:, None] - scrambled(2 * row + k) % 4096 for k in (0, 1))
+    distances = (across[None] ** 2 + down[:, None] ** 2).reshape(256, -1)
+    np.testing.assert_array_equal(numbers(example("three_nearest"), 3), distances.argsort(kind="stable")[:, :3])
+
+
+@pytest.mark.gpu
+def test_each_key_gets_its_latest_event():
+    key, day, second, tick = (scrambled(4 * np.arange(100000) + k) for k in range(4))
+    expected = []
+    for first_day, ticks in [(20000, 10**9), (-400, 10)]:
+        time = ((first_day + day % 3) * 86400 + second % 120) * 10**9 + tick % ticks * (10**9 // ticks)
+        rows = [np.where(key % 8 == k, time, time.min() - 1).argmax() for k in range(8)]
+        expected += [(time[row], row) for row in rows]
+    np.testing.assert_array_equal(numbers(example("latest_event"), 2), expected)
+
+
+@pytest.mark.gpu
+def test_the_stress_tester_catches_the_racy_kernel_and_passes_the_fixed_one():
+    flags = ["--seed", "1", "--rounds", "40", "--shrink", "0.2"]
+    assert "MISMATCH" in example("racy", "broken", *flags, status=1)
+    assert "no mismatch" in example("racy", "fixed", *flags)
