@@ -11,7 +11,11 @@ filegroup(
     name = "header_files",
     srcs = glob(
         ["include/**/*.h"],
-        exclude = ["include/packmin/reduce.h"],
+        exclude = [
+            "include/packmin/dense.h",
+            "include/packmin/dense/**",
+            "include/packmin/reduce.h",
+        ],
     ),
 )
 
@@ -23,14 +27,27 @@ cc_library(
 
 cc_library(
     name = "api",
-    hdrs = ["include/packmin/reduce.h"],
+    hdrs = [
+        "include/packmin/dense.h",
+        "include/packmin/reduce.h",
+    ],
+    deps = [":header"],
+)
+
+# <packmin/dense.cuh>: reduce and scan with a user's own operator.
+cc_library(
+    name = "dense_header",
+    hdrs = ["include/packmin/dense.cuh"] + glob(["include/packmin/dense/*"]),
     deps = [":header"],
 )
 
 cc_library(
     name = "internal",
     hdrs = glob(["src/*.h"]),
-    deps = ["//kernels:shared"],
+    deps = [
+        "//kernels:shared",
+        "//kernels/dense:shared",
+    ],
 )
 
 HOST_SOURCES = glob(
@@ -38,17 +55,25 @@ HOST_SOURCES = glob(
     exclude = ["src/*cuda.c"],
 )
 
+NO_CUDA_SOURCES = [
+    "src/dense_no_cuda.c",
+    "src/no_cuda.c",
+]
+
 # For tests that compile the CPU half themselves, under a sanitizer.
 filegroup(
     name = "cpu_sources",
-    srcs = HOST_SOURCES + ["src/no_cuda.c"],
+    srcs = HOST_SOURCES + NO_CUDA_SOURCES,
 )
 
 cc_library(
     name = "packmin",
     srcs = HOST_SOURCES + select({
-        "//tools:no_cuda": ["src/no_cuda.c"],
-        "//conditions:default": ["src/cuda.c"],
+        "//tools:no_cuda": NO_CUDA_SOURCES,
+        "//conditions:default": [
+            "src/cuda.c",
+            "src/dense_cuda.c",
+        ],
     }),
     copts = LIBRARY_FLAGS,
     linkopts = [
@@ -56,7 +81,10 @@ cc_library(
         "-pthread",
     ],
     linkstatic = True,
-    deps = [":internal"] + if_cuda(["//kernels"]),
+    deps = [":internal"] + if_cuda([
+        "//kernels",
+        "//kernels/dense",
+    ]),
     alwayslink = True,
 )
 
@@ -85,4 +113,7 @@ genrule(
     ],
 )
 
-exports_files(["include/packmin/reduce.h"])
+exports_files([
+    "include/packmin/dense.h",
+    "include/packmin/reduce.h",
+])

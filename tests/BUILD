@@ -106,6 +106,7 @@ sh_test(
     name = "exports_test",
     srcs = ["exports.sh"],
     data = [
+        "//lib:include/packmin/dense.h",
         "//lib:include/packmin/reduce.h",
         "//lib:libpackmin.so",
     ],

@@ -1,0 +1,81 @@
+/* One checked dense call, and the shape in which it runs. */
+#ifndef KERNELS_DENSE_JOB_H
+#define KERNELS_DENSE_JOB_H
+
+#include <packmin/dense.h>
+#include <packmin/dense/order.h>
+
+#include "kernels/columns.h"
+
+/* What is combined: a word of either width, or a sum or product. */
+typedef enum { PKMI_NARROW_WORDS, PKMI_WIDE_WORDS, PKMI_FLOATS, PKMI_DOUBLES, PKMI_INTEGERS } pkmi_family;
+
+/* Either may be NULL. */
+typedef struct {
+  void *values;
+  int64_t *columns;
+} pkmi_results;
+
+typedef struct {
+  const void *data; /* the first column of the range */
+  pkm_type type;
+  int op;
+  unsigned n;
+  pkmi_u64 rows, length, pitch;
+  pkmi_u64 first_column; /* the number of that column */
+  pkmi_u64 fill;         /* raw */
+  const void *carry_values;
+  const int64_t *carry_columns;
+  pkmi_results running; /* rows x length */
+  pkmi_results totals;  /* rows x n */
+} pkmi_dense_job;
+
+/* Only a float sum or product depends on any of this, and only on the tiling. */
+typedef struct {
+  pkmi_tiling tiling;
+  unsigned warps; /* in a block; 0 for the usual number */
+  pkmi_u64 span;  /* for top-n: the tiles that one warp takes in turn */
+} pkmi_dense_shape;
+
+/* The longest run that top-n's tournament holds. */
+enum { PKMI_LONGEST_TOP_RUN = 79 };
+
+PKMI_INLINE int pkmi_is_arithmetic(int op) { return (op & PKM_SUM) != 0; }
+
+PKMI_INLINE int pkmi_multiplies(int op) { return (op & PKM_PROD) == PKM_PROD; }
+
+PKMI_INLINE int pkmi_has_words(pkmi_family family) { return family <= PKMI_WIDE_WORDS; }
+
+PKMI_INLINE int pkmi_family_mode(pkmi_family family) { return family == PKMI_WIDE_WORDS ? PKMI_WIDE : PKMI_NARROW; }
+
+PKMI_INLINE pkmi_family pkmi_arithmetic_family(pkm_type type) {
+  if (type == PKM_F64) return PKMI_DOUBLES;
+  return pkmi_type_kind(type) == PKMI_F32 ? PKMI_FLOATS : PKMI_INTEGERS;
+}
+
+PKMI_INLINE pkmi_family pkmi_word_family(pkm_type type) {
+  return pkmi_type_bytes(type) == 8 ? PKMI_WIDE_WORDS : PKMI_NARROW_WORDS;
+}
+
+PKMI_INLINE pkmi_family pkmi_job_family(const pkmi_dense_job *job) {
+  if (pkmi_is_arithmetic(job->op)) return pkmi_arithmetic_family(job->type);
+  return job->length < UINT32_MAX ? pkmi_word_family(job->type) : PKMI_WIDE_WORDS;
+}
+
+PKMI_INLINE unsigned pkmi_state_bytes(pkmi_family family) {
+  if (family == PKMI_WIDE_WORDS) return 16;
+  return family == PKMI_FLOATS ? 4 : 8;
+}
+
+PKMI_INLINE unsigned pkmi_result_bytes(pkmi_family family, pkm_type type) {
+  return pkmi_has_words(family) ? pkmi_type_bytes(type) : pkmi_state_bytes(family);
+}
+
+PKMI_INLINE int pkmi_job_scans(const pkmi_dense_job *job) { return job->running.values || job->running.columns; }
+
+/* For top-n: how many warps share a row. Each leaves a list of n words. */
+PKMI_INLINE pkmi_u64 pkmi_lists_in_row(const pkmi_dense_shape *shape) {
+  return pkmi_divide_up(shape->tiling.tiles, shape->span);
+}
+
+#endif

@@ -1,0 +1,106 @@
+/* The library's operators: how an element becomes a state, how states combine, and how one is written out. The GPU
+ * and the CPU share this code.
+ *
+ * Every state is held as a pkm_wide. All but wide words live in its upper half, a float at the top of that. Callers
+ * pass `family` and `type` as constants where speed matters. In a word, the carry has row 0, and column c has c + 1.
+ */
+#ifndef KERNELS_DENSE_STATES_H
+#define KERNELS_DENSE_STATES_H
+
+#include "kernels/dense/job.h"
+
+PKMI_INLINE pkm_wide pkmi_identity(pkmi_family family, int op) {
+  int one = pkmi_multiplies(op);
+  switch (family) {
+    case PKMI_FLOATS: return pkmi_lift(pkmi_from_f32(one ? 1.0F : 0.0F));
+    case PKMI_DOUBLES: return pkmi_lift(pkmi_from_f64(one ? 1.0 : 0.0));
+    case PKMI_INTEGERS: return pkmi_lift((pkmi_u64)one);
+    default: return PKM_WIDE_EMPTY;
+  }
+}
+
+/* A job either adds or multiplies, so a compiler finds nothing to fuse. */
+PKMI_INLINE pkm_wide pkmi_combine(pkmi_family family, pkm_type type, int op, pkm_wide earlier, pkm_wide later) {
+  pkmi_u64 a = earlier.hi;
+  pkmi_u64 b = later.hi;
+  int multiply = pkmi_multiplies(op);
+  switch (family) {
+    case PKMI_NARROW_WORDS: return pkmi_lift(pkmi_lesser(a, b));
+    case PKMI_WIDE_WORDS: return pkm_wide_less(later, earlier) ? later : earlier;
+    case PKMI_FLOATS:
+      return pkmi_lift(pkmi_from_f32(multiply ? pkmi_to_f32(a) * pkmi_to_f32(b) : pkmi_to_f32(a) + pkmi_to_f32(b)));
+    case PKMI_DOUBLES:
+      return pkmi_lift(pkmi_from_f64(multiply ? pkmi_to_f64(a) * pkmi_to_f64(b) : pkmi_to_f64(a) + pkmi_to_f64(b)));
+    default:
+      if (type == PKM_TIME64 && (a == PKMI_SIGN || b == PKMI_SIGN)) return pkmi_lift(PKMI_SIGN);
+      return pkmi_lift(multiply ? a * b : a + b);
+  }
+}
+
+PKMI_INLINE pkmi_u64 pkmi_element(pkm_type type, const void *elements, pkmi_u64 i) {
+  return pkmi_value_bits(type, pkmi_read(pkmi_type_bytes(type), elements, i));
+}
+
+/* A word's key alone. A skipped NaN has all ones, as has an integer type's worst value. */
+PKMI_INLINE pkmi_u64 pkmi_element_key(pkm_type type, int op, pkmi_u64 bits) {
+  pkmi_kind kind = pkmi_type_kind(type);
+  pkmi_u64 of_nan = pkmi_propagates(op) ? 0 : ~0ULL;
+  pkmi_u64 key = pkmi_key(kind, op, bits);
+  return pkmi_is_nan(kind, bits) ? of_nan : key;
+}
+
+PKMI_INLINE pkm_wide pkmi_state_of(pkmi_family family, pkm_type type, int op, pkmi_u64 bits, pkmi_u64 column) {
+  pkmi_kind kind = pkmi_type_kind(type);
+  if (pkmi_has_words(family)) return pkmi_pack(pkmi_family_mode(family), kind, op, bits, column + 1);
+  if (pkmi_is_nan(kind, bits) && !pkmi_propagates(op)) return pkmi_identity(family, op);
+  if (kind == PKMI_I32) return pkmi_lift(pkmi_integer(PKM_I32, bits >> 32));
+  return pkmi_lift(kind == PKMI_U32 ? bits >> 32 : bits);
+}
+
+/* Combines the state of one or more elements with the next element. */
+PKMI_INLINE pkm_wide pkmi_append(pkmi_family family, pkm_type type, int op, pkm_wide state, pkmi_u64 bits,
+                                 pkmi_u64 column) {
+  if (family != PKMI_NARROW_WORDS) {
+    return pkmi_combine(family, type, op, state, pkmi_state_of(family, type, op, bits, column));
+  }
+  /* A later column loses ties, so keys alone decide. That saves a quarter of argmin's instructions. */
+  pkmi_u64 key = pkmi_element_key(type, op, bits);
+  return pkmi_to_u32(key) < pkmi_to_u32(state.hi) ? pkmi_join(PKMI_NARROW, PKM_MIN, key, column + 1) : state;
+}
+
+PKMI_INLINE pkm_wide pkmi_carry(pkmi_family family, const pkmi_dense_job *job, pkmi_u64 row) {
+  if (!job->carry_values) return pkmi_identity(family, job->op);
+  if (pkmi_has_words(family) && job->carry_columns[row] < 0) return PKM_WIDE_EMPTY;
+  if (pkmi_has_words(family)) {
+    return pkmi_pack(pkmi_family_mode(family), pkmi_type_kind(job->type), job->op & (PKM_MAX | PKM_PROPAGATE_NAN),
+                     pkmi_element(job->type, job->carry_values, row), 0);
+  }
+  /* It is a result and not an element: a NaN that inf - inf made goes on, as it would within one row. */
+  return pkmi_lift(pkmi_element(family == PKMI_FLOATS ? PKM_F32 : PKM_U64, job->carry_values, row));
+}
+
+PKMI_INLINE void pkmi_put_result(pkmi_family family, pkm_type type, const pkmi_dense_job *job, pkmi_results out,
+                                 pkmi_u64 row, pkmi_u64 index, pkm_wide state) {
+  pkmi_kind kind = pkmi_type_kind(type);
+  pkmi_u64 raw = state.hi;
+  if (pkmi_has_words(family)) {
+    int mode = pkmi_family_mode(family);
+    int op = job->op & (PKM_MAX | PKM_PROPAGATE_NAN);
+    long long place = pkmi_row(mode, op, state);
+    raw = pkmi_value_raw(type, pkmi_unkey(kind, op, pkmi_payload(mode, op, state)));
+    int64_t column = (int64_t)(job->first_column + (pkmi_u64)place - 1);
+    if (place <= 0) {
+      column = place < 0 ? -1 : job->carry_columns[row];
+      if (place < 0) raw = job->fill;
+    }
+    if (out.columns) out.columns[index] = column;
+  } else if (family != PKMI_INTEGERS) {
+    /* Processors differ in which NaN they make. */
+    kind = family == PKMI_FLOATS ? PKMI_F32 : PKMI_F64;
+    if (pkmi_is_nan(kind, raw)) raw = pkmi_missing(kind);
+    if (family == PKMI_FLOATS) raw >>= 32;
+  }
+  if (out.values) pkmi_write(pkmi_result_bytes(family, type), out.values, index, raw);
+}
+
+#endif

@@ -1,0 +1,108 @@
+// Internal: the one kernel that reduces and scans rows, for the library's operators and for users'. It reads each
+// element once. A Rule has:
+//
+//   State, identity(), combine(earlier, later)
+//   with_type(body)                          calls body(type), so that loops are compiled for each type of element
+//   lift(type, elements, i, column)          the state of one element
+//   append(type, state, elements, i, column) combines a state that was lifted with the next element
+//   carry(row)                               what precedes a row
+//   put_running(type, row, index, state), put_total(row, state)
+#ifndef PACKMIN_DENSE_KERNEL_CUH
+#define PACKMIN_DENSE_KERNEL_CUH
+
+#include "relay.cuh"
+
+// Measured on an H100: see the launch-shape sweep of bench/dense.
+constexpr unsigned PKMI_USUAL_WARPS = 4;
+
+// The total of a lane's run. A scan also keeps each step in `running`.
+template <bool Scan, class Rule, class State>
+static PKMI_DEVICE State pkmi_fold_run(const Rule &rule, const pkmi_run &run, State *running) {
+  State state = rule.identity();
+  if (run.count == 0) return state;
+  rule.with_type([&](auto type) {
+    state = rule.lift(type, run.elements, 0, run.column);
+    if (Scan) running[0] = state;
+#pragma unroll(Rule::unrolling(decltype(type)()))
+    for (unsigned i = 1; i < run.count; i++) {
+      state = rule.append(type, state, run.elements, i, run.column + i);
+      if (Scan) running[i] = state;
+    }
+  });
+  return state;
+}
+
+// Writes a tile's results out in whole lines, neighbouring lanes to neighbouring addresses.
+template <class Rule, class State>
+static PKMI_DEVICE void pkmi_put_tile(const Rule &rule, const pkmi_tiling &tiling, const pkmi_place &place,
+                                      const State *running) {
+  unsigned columns = pkmi_tile_columns(&tiling, place.part);
+  if (columns == 0) return;
+  pkmi_u64 first = place.first_row * tiling.length + pkmi_tile_start(&tiling, place.part);
+  unsigned gap = (tiling.run << tiling.lane_bits) - columns;
+  unsigned reciprocal = 0x80000000U / columns + 1;  // exact while i * columns < 2^31
+  unsigned count = place.rows * columns;
+  unsigned start = pkmi_lane_id() - (unsigned)(first % PKMI_FAN);
+  rule.with_type([&](auto type) {
+    auto put = [&](unsigned i) {
+      unsigned row = __umulhi(2 * i, reciprocal);
+      rule.put_running(type, place.first_row + row, first + i, running[i + row * gap]);
+    };
+    if (start < count) put(start);
+#pragma unroll((Rule::unrolling(decltype(type)()) + 1) / 2)
+    for (unsigned i = start + PKMI_FAN; i < count; i += PKMI_FAN) put(i);
+  });
+}
+
+template <bool Scan, class Rule>
+static __global__ void __launch_bounds__(PKMI_MOST_WARPS *PKMI_FAN)
+    pkmi_fold_rows(const __grid_constant__ pkmi_tiles tiles, const __grid_constant__ Rule rule, pkmi_u64 *workspace) {
+  using State = typename Rule::State;
+  const pkmi_tiling &tiling = tiles.tiling;
+  pkmi_place place = pkmi_find_place(tiles, tiling.tiles, tiling.tiles > 1 ? pkmi_take_ticket(workspace) : blockIdx.x);
+  if (place.rows == 0) return;
+
+  pkmi_run run = pkmi_stage(tiles, place, place.part);
+  State *running = (State *)(pkmi_warp_memory(tiles) + tiles.staged_bytes);
+  State *own_running = running + pkmi_lane_id() * tiling.run;
+  State own = pkmi_fold_run<Scan>(rule, run, own_running);
+
+  // Everything before the run. A reduction needs it only in a row's last tile.
+  State through = pkmi_scan_lanes(rule, own, place.rank, place.lanes);
+  State prefix = cub::ShuffleUp<PKMI_FAN>(through, 1, 0, PKMI_WHOLE_WARP);
+  if (place.rank == 0) prefix = rule.identity();
+  bool wanted = Scan || place.part == tiling.tiles - 1;
+  if (tiling.tiles > 1) {
+    prefix = pkmi_relay(rule, tiles, place, workspace, pkmi_from_lane(through, PKMI_FAN - 1), prefix, wanted);
+  }
+  if (!wanted) return;
+
+  if (place.row < place.rows) {
+    pkmi_u64 row = place.first_row + place.row;
+    prefix = rule.combine(rule.carry(row), prefix);
+    bool ends_row = run.column + run.count == tiling.length && (run.count > 0 || place.rank == 0);
+    if (ends_row) rule.put_total(row, rule.combine(prefix, own));
+  }
+  if constexpr (Scan) {
+#pragma unroll 4
+    for (unsigned i = 0; i < run.count; i++) own_running[i] = rule.combine(prefix, own_running[i]);
+    __syncwarp();
+    pkmi_put_tile(rule, tiling, place, running);
+  }
+}
+
+// Queues the work. `workspace` has pkmi_relay_bytes.
+template <bool Scan, class Rule>
+static cudaError_t pkmi_launch_fold(const Rule &rule, const void *data, pkmi_u64 rows, pkmi_u64 pitch,
+                                    unsigned element_bytes, pkmi_tiling tiling, unsigned warps, void *workspace,
+                                    cudaStream_t stream) {
+  const unsigned state_bytes = sizeof(typename Rule::State);
+  pkmi_tiles tiles =
+      pkmi_describe_tiles(data, rows, pitch, element_bytes, tiling, Scan ? PKMI_FAN * tiling.run * state_bytes : 0);
+  size_t relay_bytes = pkmi_relay_bytes(&tiling, rows, state_bytes);
+  cudaError_t error = relay_bytes ? cudaMemsetAsync(workspace, 0, relay_bytes, stream) : cudaSuccess;
+  if (error != cudaSuccess) return error;
+  return pkmi_launch_warps(pkmi_fold_rows<Scan, Rule>, tiles, tiling.tiles, warps, stream, rule, (pkmi_u64 *)workspace);
+}
+
+#endif

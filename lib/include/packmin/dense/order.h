@@ -1,0 +1,65 @@
+/* Internal: how a row is cut up, which fixes the order in which its elements are associated.
+ *
+ * 1. A run of adjacent columns is folded from the left.
+ * 2. Up to 32 runs make a tile. Each run's prefix within it is a Kogge-Stone scan of the runs' totals.
+ * 3. So, level by level, 32 tiles make a group, and 32 groups a larger one.
+ * 4. A result is (carry + (... + (groups before + (tiles before + runs before)))) + its run so far.
+ *
+ * Nothing here knows the number of rows, the pitch, an address or the device.
+ */
+#ifndef PACKMIN_DENSE_ORDER_H
+#define PACKMIN_DENSE_ORDER_H
+
+#include "../target.h"
+
+/* The fan-in of every level: the lanes of a warp. */
+enum { PKMI_FAN_BITS = 5, PKMI_FAN = 1 << PKMI_FAN_BITS };
+
+typedef struct {
+  pkmi_u64 length;    /* columns in a row */
+  pkmi_u64 tiles;     /* in a row; at least one */
+  unsigned run;       /* columns in a run; odd, so that a warp's runs start in different banks of shared memory */
+  unsigned lane_bits; /* a tile has room for 2^lane_bits runs; short rows share a warp */
+} pkmi_tiling;
+
+PKMI_INLINE pkmi_u64 pkmi_divide_up(pkmi_u64 a, pkmi_u64 b) { return a / b + (a % b != 0); }
+
+PKMI_INLINE pkmi_u64 pkmi_lesser(pkmi_u64 a, pkmi_u64 b) { return a < b ? a : b; }
+
+/* The longest run, if a column takes this much shared memory. One past a power of two, so that rows of 2^k columns
+ * fill their tiles. About 8 KB for each warp measured best on an H100. */
+PKMI_INLINE unsigned pkmi_longest_run(unsigned column_bytes) {
+  unsigned run = 256;
+  while (run * column_bytes > 256) run /= 2;
+  return run | 1;
+}
+
+/* The fewest runs of up to `longest` columns, which is odd, made as even in length as can be. */
+PKMI_INLINE pkmi_tiling pkmi_tile_row(pkmi_u64 length, unsigned longest) {
+  pkmi_tiling tiling = {length, 1, 1, 0};
+  while (tiling.lane_bits < PKMI_FAN_BITS && longest << tiling.lane_bits < length) tiling.lane_bits++;
+  if (length > 0) tiling.tiles = pkmi_divide_up(length, longest << PKMI_FAN_BITS);
+  tiling.run |= (unsigned)pkmi_divide_up(length, tiling.tiles << tiling.lane_bits);
+  return tiling;
+}
+
+PKMI_INLINE pkmi_u64 pkmi_tile_start(const pkmi_tiling *tiling, pkmi_u64 tile) {
+  return tile * (tiling->run << tiling->lane_bits);
+}
+
+PKMI_INLINE unsigned pkmi_tile_columns(const pkmi_tiling *tiling, pkmi_u64 tile) {
+  return (unsigned)pkmi_lesser(tiling->length - pkmi_tile_start(tiling, tile), tiling->run << tiling->lane_bits);
+}
+
+/* Room for the totals of a row's tiles, and of its groups at every level. */
+PKMI_INLINE pkmi_u64 pkmi_totals_in_row(const pkmi_tiling *tiling) {
+  return tiling->tiles + tiling->tiles / (PKMI_FAN - 1);
+}
+
+/* The workspace in which tiles pass on their totals: a ticket counter, then 8 bytes for each 4 of a total. */
+PKMI_INLINE pkmi_u64 pkmi_relay_bytes(const pkmi_tiling *tiling, pkmi_u64 rows, unsigned state_bytes) {
+  if (tiling->tiles == 1 || rows == 0) return 0;
+  return 8 * (1 + rows * pkmi_totals_in_row(tiling) * pkmi_divide_up(state_bytes, 4));
+}
+
+#endif

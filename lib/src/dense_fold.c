@@ -1,0 +1,200 @@
+/* Scans, and reductions with n = 1, on the CPU. It associates exactly as the GPU does: see <packmin/dense/order.h>. */
+#include <fenv.h>
+
+#include "kernels/dense/states.h"
+#include "lib/src/dense.h"
+#include "lib/src/dense_types.h"
+#include "lib/src/threads.h"
+
+enum { MOST_LEVELS = 64 / PKMI_FAN_BITS + 1, MOST_PARTS = PKMI_FAN * PKMI_FAN };
+
+/* A thread's way along one row. At each level it holds the totals that precede it in its group. */
+typedef struct {
+  const pkmi_dense_job *job;
+  const pkmi_tiling *tiling;
+  uint64_t row, tile;
+  int writes; /* 0 if only totals are wanted */
+  pkm_wide totals[MOST_LEVELS][PKMI_FAN];
+} walk;
+
+/* Here words are always wide, which costs a CPU nothing. */
+PKMI_INLINE pkmi_family family_of(pkm_type type, int op) {
+  return pkmi_is_arithmetic(op) ? pkmi_arithmetic_family(type) : PKMI_WIDE_WORDS;
+}
+
+static pkm_wide combine(const pkmi_dense_job *job, pkm_wide earlier, pkm_wide later) {
+  return pkmi_combine(family_of(job->type, job->op), job->type, job->op, earlier, later);
+}
+
+/* What a Kogge-Stone scan gives for the last of `count` states: pairs, and pairs of pairs, counted from that end. */
+static pkm_wide through(const pkmi_dense_job *job, const pkm_wide *states, unsigned count) {
+  pkm_wide level[PKMI_FAN];
+  for (unsigned i = 0; i < count; i++) level[i] = states[count - 1 - i];
+  for (unsigned step = 1; step < count; step *= 2) {
+    for (unsigned i = 0; i + step < count; i += 2 * step) level[i] = combine(job, level[i + step], level[i]);
+  }
+  return count ? level[0] : pkmi_identity(family_of(job->type, job->op), job->op);
+}
+
+/* Steps over a tile, or over a whole group at a higher level, whose total is known. */
+static void pass(walk *w, unsigned level, pkm_wide total) {
+  uint64_t index = w->tile >> level * PKMI_FAN_BITS;
+  w->tile += 1ULL << level * PKMI_FAN_BITS;
+  for (; index % PKMI_FAN == PKMI_FAN - 1; index /= PKMI_FAN, level++) {
+    w->totals[level][PKMI_FAN - 1] = total;
+    total = through(w->job, w->totals[level], PKMI_FAN);
+  }
+  w->totals[level][index % PKMI_FAN] = total;
+}
+
+/* What precedes a tile, nearest first: one state for each level that has any, then the carry. Returns their count. */
+static unsigned find_earlier(const walk *w, pkm_wide *earlier) {
+  unsigned count = 0;
+  unsigned level = 0;
+  for (uint64_t index = w->tile; index > 0; index /= PKMI_FAN, level++) {
+    if (index % PKMI_FAN) earlier[count++] = through(w->job, w->totals[level], index % PKMI_FAN);
+  }
+  if (w->job->carry_values) earlier[count++] = pkmi_carry(family_of(w->job->type, w->job->op), w->job, w->row);
+  return count;
+}
+
+/* Folds `count` columns into `*total`. If there is a prefix, also writes each column's result. */
+PKMI_INLINE void fold_run(pkm_type type, pkmi_family family, const walk *w, uint64_t column, unsigned count,
+                          const pkm_wide *prefix, pkm_wide *total) {
+  const pkmi_dense_job job = *w->job; /* a copy, which no store can alias */
+  const char *elements = pkmi_dense_at(&job, w->row, column);
+  int op = job.op & ~PKM_FIRST;
+  uint64_t row = w->row;
+  pkm_wide before = prefix ? *prefix : PKM_WIDE_EMPTY;
+  pkm_wide state = pkmi_identity(family, op);
+  for (unsigned i = 0; i < count; i++) {
+    state = pkmi_combine(family, type, op, state,
+                         pkmi_state_of(family, type, op, pkmi_element(type, elements, i), column + i));
+    if (!prefix) continue;
+    pkmi_put_result(family, type, &job, job.running, row, row * job.length + column + i,
+                    pkmi_combine(family, type, op, before, state));
+  }
+  *total = state;
+}
+
+PKMI_INLINE void fold_typed_run(pkm_type type, const walk *w, uint64_t column, unsigned count, const pkm_wide *prefix,
+                                pkm_wide *total) {
+  if (pkmi_is_arithmetic(w->job->op)) {
+    fold_run(type, pkmi_arithmetic_family(type), w, column, count, prefix, total);
+  } else {
+    fold_run(type, PKMI_WIDE_WORDS, w, column, count, prefix, total);
+  }
+}
+
+/* Returns the total of the tile that the walk has reached. */
+static pkm_wide fold_tile(const walk *w) {
+  const pkmi_dense_job *job = w->job;
+  int scans = w->writes && pkmi_job_scans(job);
+  int ends_row = w->writes && w->tile == w->tiling->tiles - 1;
+  pkm_wide earlier[MOST_LEVELS + 1];
+  unsigned earlier_count = scans || ends_row ? find_earlier(w, earlier) : 0;
+
+  pkm_wide runs[PKMI_FAN];
+  unsigned run = 0;
+  uint64_t column = pkmi_tile_start(w->tiling, w->tile);
+  uint64_t end = column + pkmi_tile_columns(w->tiling, w->tile);
+  do {
+    unsigned count = (unsigned)pkmi_lesser(w->tiling->run, end - column);
+    int last = ends_row && column + count == end;
+    pkm_wide prefix = PKM_WIDE_EMPTY;
+    if (scans || last) {
+      prefix = through(job, runs, run);
+      for (unsigned i = 0; i < earlier_count; i++) prefix = combine(job, earlier[i], prefix);
+    }
+    PKMI_WITH_TYPE(job->type, fold_typed_run, w, column, count, scans ? &prefix : NULL, &runs[run])
+    if (last) {
+      pkmi_put_result(family_of(job->type, job->op), job->type, job, job->totals, w->row, w->row,
+                      combine(job, prefix, runs[run]));
+    }
+    column += count;
+    run++;
+  } while (column < end);
+  return ends_row ? runs[0] : through(job, runs, run); /* nothing follows a row's last tile */
+}
+
+static void walk_to(walk *w, uint64_t end) {
+  while (w->tile < end) pass(w, 0, fold_tile(w));
+}
+
+typedef struct {
+  const pkmi_dense_job *job;
+  const pkmi_tiling *tiling;
+  /* When threads share a row, each step is a part of it: a group at this level. */
+  uint64_t row, first_part;
+  unsigned level;
+  pkm_wide *part_totals;
+} work;
+
+static void start_walk(walk *w, const work *shared, uint64_t row, int writes) {
+  w->job = shared->job;
+  w->tiling = shared->tiling;
+  w->row = row;
+  w->tile = 0;
+  w->writes = writes;
+}
+
+static void fold_rows(const void *argument, uint64_t step) {
+  const work *shared = argument;
+  uint64_t rows = pkmi_rows_in_step(shared->job);
+  walk w;
+  for (uint64_t row = step * rows; row < pkmi_lesser((step + 1) * rows, shared->job->rows); row++) {
+    start_walk(&w, shared, row, 1);
+    walk_to(&w, shared->tiling->tiles);
+  }
+}
+
+static void total_part(const void *argument, uint64_t part) {
+  const work *shared = argument;
+  unsigned bits = shared->level * PKMI_FAN_BITS;
+  walk w;
+  start_walk(&w, shared, shared->row, 0);
+  w.tile = part << bits;
+  /* As a group's last child, the part would be combined with siblings that this walk has not seen. */
+  for (unsigned level = shared->level; level < MOST_LEVELS; level++) {
+    for (unsigned i = 0; i < PKMI_FAN; i++) w.totals[level][i] = PKM_WIDE_EMPTY;
+  }
+  walk_to(&w, (part + 1) << bits);
+  shared->part_totals[part] = w.totals[shared->level][part % PKMI_FAN];
+}
+
+static void finish_part(const void *argument, uint64_t step) {
+  const work *shared = argument;
+  uint64_t part = shared->first_part + step;
+  walk w;
+  start_walk(&w, shared, shared->row, 1);
+  for (uint64_t i = 0; i < part; i++) pass(&w, shared->level, shared->part_totals[i]);
+  walk_to(&w, pkmi_lesser((part + 1) << shared->level * PKMI_FAN_BITS, shared->tiling->tiles));
+}
+
+/* Two passes: the totals of all parts but the last, and then the results of those that have any. */
+static void share_rows(work *shared, uint64_t threads) {
+  pkm_wide part_totals[MOST_PARTS];
+  uint64_t parts = pkmi_divide_up(shared->tiling->tiles, PKMI_FAN);
+  for (shared->level = 1; parts > MOST_PARTS; shared->level++) parts = pkmi_divide_up(parts, PKMI_FAN);
+  shared->part_totals = part_totals;
+  shared->first_part = pkmi_job_scans(shared->job) ? 0 : parts - 1;
+  for (shared->row = 0; shared->row < shared->job->rows; shared->row++) {
+    pkmi_in_parallel(threads, parts - 1, total_part, shared);
+    pkmi_in_parallel(threads, parts - shared->first_part, finish_part, shared);
+  }
+  shared->part_totals = NULL;
+}
+
+void pkmi_fold_on_cpu(const pkmi_dense_job *job, const pkmi_tiling *tiling, uint64_t threads) {
+  /* The caller may flush denormals or round another way, which a GPU would not. New threads inherit this. */
+  fenv_t callers;
+  (void)fegetenv(&callers);
+  (void)fesetenv(FE_DFL_ENV);
+  work shared = {.job = job, .tiling = tiling};
+  if (threads != 1 && pkmi_threads_share_rows(job)) {
+    share_rows(&shared, threads);
+  } else {
+    pkmi_in_parallel(threads, pkmi_divide_up(job->rows, pkmi_rows_in_step(job)), fold_rows, &shared);
+  }
+  (void)fesetenv(&callers);
+}
