@@ -25,8 +25,13 @@ struct LibraryRule {
     return packed<State>(pkmi_state_of(Family, type, by_value(job.op), pkmi_element(type, elements, i), column));
   }
   PKMI_DEVICE State append(pkm_type type, State state, const char *elements, unsigned i, pkmi_u64 column) const {
-    pkmi_u64 bits = pkmi_element(type, elements, i);
-    return packed<State>(pkmi_append(Family, type, by_value(job.op), unpacked(state), bits, column));
+    if constexpr (Family == PKMI_NARROW_WORDS) {
+      // A later column loses ties, so keys alone decide.
+      pkmi_u32 key = element_key<pkmi_u32>(type, by_value(job.op), elements, i);
+      return key < pkmi_to_u32(state) ? pkmi_join(PKMI_NARROW, PKM_MIN, pkmi_from_u32(key), column + 1).hi : state;
+    } else {
+      return combine(state, lift(type, elements, i, column));
+    }
   }
   PKMI_DEVICE State carry(pkmi_u64 row) const { return packed<State>(pkmi_carry(Family, &job, row)); }
   PKMI_DEVICE void put_running(pkm_type type, pkmi_u64 row, pkmi_u64 index, State state) const {

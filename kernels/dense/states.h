@@ -41,31 +41,12 @@ PKMI_INLINE pkmi_u64 pkmi_element(pkm_type type, const void *elements, pkmi_u64 
   return pkmi_value_bits(type, pkmi_read(pkmi_type_bytes(type), elements, i));
 }
 
-/* A word's key alone. A skipped NaN has all ones, as has an integer type's worst value. */
-PKMI_INLINE pkmi_u64 pkmi_element_key(pkm_type type, int op, pkmi_u64 bits) {
-  pkmi_kind kind = pkmi_type_kind(type);
-  pkmi_u64 of_nan = pkmi_propagates(op) ? 0 : ~0ULL;
-  pkmi_u64 key = pkmi_key(kind, op, bits);
-  return pkmi_is_nan(kind, bits) ? of_nan : key;
-}
-
 PKMI_INLINE pkm_wide pkmi_state_of(pkmi_family family, pkm_type type, int op, pkmi_u64 bits, pkmi_u64 column) {
   pkmi_kind kind = pkmi_type_kind(type);
   if (pkmi_has_words(family)) return pkmi_pack(pkmi_family_mode(family), kind, op, bits, column + 1);
   if (pkmi_is_nan(kind, bits) && !pkmi_propagates(op)) return pkmi_identity(family, op);
   if (kind == PKMI_I32) return pkmi_lift(pkmi_integer(PKM_I32, bits >> 32));
   return pkmi_lift(kind == PKMI_U32 ? bits >> 32 : bits);
-}
-
-/* Combines the state of one or more elements with the next element. */
-PKMI_INLINE pkm_wide pkmi_append(pkmi_family family, pkm_type type, int op, pkm_wide state, pkmi_u64 bits,
-                                 pkmi_u64 column) {
-  if (family != PKMI_NARROW_WORDS) {
-    return pkmi_combine(family, type, op, state, pkmi_state_of(family, type, op, bits, column));
-  }
-  /* A later column loses ties, so keys alone decide. That saves a quarter of argmin's instructions. */
-  pkmi_u64 key = pkmi_element_key(type, op, bits);
-  return pkmi_to_u32(key) < pkmi_to_u32(state.hi) ? pkmi_join(PKMI_NARROW, PKM_MIN, key, column + 1) : state;
 }
 
 PKMI_INLINE pkm_wide pkmi_carry(pkmi_family family, const pkmi_dense_job *job, pkmi_u64 row) {

@@ -116,7 +116,7 @@ static __host__ __device__ unsigned lists_bytes(const pkmi_dense_job &job, const
 }
 
 template <pkmi_family Family>
-static __global__ void __launch_bounds__(PKMI_MOST_WARPS *PKMI_FAN)
+static __global__ void __launch_bounds__(PKMI_MOST_THREADS, 4)
     top_of_rows(const __grid_constant__ pkmi_tiles tiles, const __grid_constant__ pkmi_dense_job job, pkmi_u64 span,
                 pkmi_u64 parts, StateOf<Family> *part_lists) {
   using Word = StateOf<Family>;
@@ -142,11 +142,11 @@ static __global__ void __launch_bounds__(PKMI_MOST_WARPS *PKMI_FAN)
     for (unsigned i = pkmi_lane_id(); i < job.n; i += PKMI_FAN) out[i] = i < room ? lists[i] : empty;
     return;
   }
-  unsigned reciprocal = 0xFFFFFFFFU / job.n + 1;
+  unsigned reciprocal = pkmi_reciprocal(job.n);
   with_family_type<Family>(job.type, [&](auto type) {
 #pragma unroll 1
     for (unsigned i = pkmi_lane_id(); i < place.rows * job.n; i += PKMI_FAN) {
-      unsigned row = __umulhi(i, reciprocal);
+      unsigned row = pkmi_quotient(i, reciprocal);
       unsigned slot = i - row * job.n;
       Word word = slot < room ? lists[row * (room | 1) + slot] : empty;
       pkmi_put_result(Family, type, &job, job.totals, 0, place.first_row * job.n + i, unpacked(word));

@@ -8,9 +8,6 @@
 constexpr unsigned QUADS = (PKMI_LONGEST_TOP_RUN + 1) / 4;
 constexpr unsigned HEATS = QUADS / 4;
 
-template <pkmi_family Family>
-using KeyOf = std::conditional_t<Family == PKMI_WIDE_WORDS, pkmi_u64, pkmi_u32>;
-
 // The nodes that a run of this length needs: four quads and their winner for each heat.
 static __host__ __device__ unsigned tournament_nodes(unsigned run) { return (run + 15) / 16 * 4 + HEATS; }
 
@@ -29,9 +26,7 @@ struct Tournament {
   PKMI_DEVICE Key &heat(unsigned i) const { return nodes[i * PKMI_FAN]; }
   PKMI_DEVICE Key &quad(unsigned i) const { return nodes[(HEATS + i) * PKMI_FAN]; }
 
-  PKMI_DEVICE Key key(pkm_type type, unsigned i) const {
-    return (Key)(pkmi_element_key(type, op, pkmi_element(type, run.elements, i)) >> (64 - 8 * sizeof(Key)));
-  }
+  PKMI_DEVICE Key key(pkm_type type, unsigned i) const { return element_key<Key>(type, op, run.elements, i); }
 
   // Up to three elements past the run are read and ignored. The nodes follow the tile, so they are in bounds.
   PKMI_DEVICE Key key_or_none(pkm_type type, unsigned i) const {

@@ -57,6 +57,29 @@ static PKMI_DEVICE State packed(pkm_wide state) {
   }
 }
 
+template <pkmi_family Family>
+using KeyOf = std::conditional_t<Family == PKMI_WIDE_WORDS, pkmi_u64, pkmi_u32>;
+
+// The key of an element's word. A skipped NaN has all ones, as has an integer type's worst value.
+template <class Key>
+static PKMI_DEVICE Key element_key(pkm_type type, int op, const char *elements, unsigned i) {
+  pkmi_kind kind = pkmi_type_kind(type);
+  pkmi_u64 bits = pkmi_element(type, elements, i);
+  if (sizeof(Key) == 4 && kind == PKMI_F32) {
+    // The same as below, in three integer instructions instead of nine: those are what bound these kernels. Adding 0
+    // turns -0.0 into +0.0, negation inverts a key, and a GPU makes 0x7FFFFFFF of any NaN, whose key is all ones. It
+    // is assembly so that no compiler flag can flush denormals.
+    int clean;
+    asm("{ .reg .f32 sum; add.rn.f32 sum, %1, 0f00000000; mul.rn.f32 sum, sum, %2; mov.b32 %0, sum; }"
+        : "=r"(clean)
+        : "f"(pkmi_to_f32(bits)), "f"(pkmi_inverts(op) ? -1.0F : 1.0F));
+    pkmi_u32 key = (pkmi_u32)clean ^ ((pkmi_u32)(clean >> 31) | 0x80000000U);
+    return min(key, key + pkmi_propagates(op));
+  }
+  if (pkmi_is_nan(kind, bits)) return pkmi_propagates(op) ? 0 : ~Key(0);
+  return (Key)(pkmi_key(kind, op, bits) >> (64 - 8 * sizeof(Key)));
+}
+
 // The op without the bit of first and last, whose code then folds away.
 static PKMI_DEVICE int by_value(int op) { return op & ~PKM_FIRST; }
 

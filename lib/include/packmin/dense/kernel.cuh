@@ -40,12 +40,12 @@ static PKMI_DEVICE void pkmi_put_tile(const Rule &rule, const pkmi_tiling &tilin
   if (columns == 0) return;
   pkmi_u64 first = place.first_row * tiling.length + pkmi_tile_start(&tiling, place.part);
   unsigned gap = (tiling.run << tiling.lane_bits) - columns;
-  unsigned reciprocal = 0x80000000U / columns + 1;  // exact while i * columns < 2^31
+  unsigned reciprocal = pkmi_reciprocal(columns);
   unsigned count = place.rows * columns;
   unsigned start = pkmi_lane_id() - (unsigned)(first % PKMI_FAN);
   rule.with_type([&](auto type) {
     auto put = [&](unsigned i) {
-      unsigned row = __umulhi(2 * i, reciprocal);
+      unsigned row = pkmi_quotient(i, reciprocal);
       rule.put_running(type, place.first_row + row, first + i, running[i + row * gap]);
     };
     if (start < count) put(start);
@@ -55,7 +55,7 @@ static PKMI_DEVICE void pkmi_put_tile(const Rule &rule, const pkmi_tiling &tilin
 }
 
 template <bool Scan, class Rule>
-static __global__ void __launch_bounds__(PKMI_MOST_WARPS *PKMI_FAN)
+static __global__ void __launch_bounds__(PKMI_MOST_THREADS, 4)
     pkmi_fold_rows(const __grid_constant__ pkmi_tiles tiles, const __grid_constant__ Rule rule, pkmi_u64 *workspace) {
   using State = typename Rule::State;
   const pkmi_tiling &tiling = tiles.tiling;

@@ -12,26 +12,45 @@
 #define PKMI_DEVICE __device__ __forceinline__
 
 constexpr unsigned PKMI_WHOLE_WARP = 0xFFFFFFFFU;
-constexpr unsigned PKMI_MOST_WARPS = 8;
+constexpr unsigned PKMI_MOST_THREADS = 8 * PKMI_FAN;  // in a block
 
 struct pkmi_tiles {
-  const char *data;
+  const char *data, *end;
   pkmi_u64 rows, pitch_bytes;
   pkmi_tiling tiling;
   unsigned element_bytes;
-  unsigned staged_pitch; // between rows in shared memory, or 0 if a tile is copied in one piece
-  unsigned staged_bytes; // a multiple of 16
-  unsigned warp_bytes;   // those, and what the kernel keeps after them
+  unsigned row_vectors;     // the most that a row's part of a tile touches
+  unsigned row_reciprocal;  // of that
+  unsigned staged_pitch;    // between rows in shared memory, or 0 if a tile is copied in one piece
+  unsigned staged_bytes;    // a multiple of 16
+  unsigned warp_bytes;      // those, and what the kernel keeps after them
 };
+
+static __host__ __device__ __forceinline__ unsigned pkmi_skew(const char *address) {
+  return (unsigned)(size_t)address % 16;
+}
+
+// Division by multiplication, which is exact while dividend * divisor < 2^31.
+static __host__ __device__ __forceinline__ unsigned pkmi_reciprocal(unsigned divisor) {
+  return 0x80000000U / divisor + 1;
+}
+
+static PKMI_DEVICE unsigned pkmi_quotient(unsigned dividend, unsigned reciprocal) {
+  return __umulhi(2 * dividend, reciprocal);
+}
 
 static inline pkmi_tiles pkmi_describe_tiles(const void *data, pkmi_u64 rows, pkmi_u64 pitch, unsigned element_bytes,
                                              pkmi_tiling tiling, unsigned more_bytes) {
-  pkmi_tiles tiles = {(const char *)data, rows, pitch * element_bytes, tiling, element_bytes, 0, 0, 0};
+  pkmi_tiles tiles = {(const char *)data, nullptr, rows, pitch * element_bytes, tiling, element_bytes, 0, 0, 0, 0, 0};
   unsigned tile_rows = PKMI_FAN >> tiling.lane_bits;
   unsigned row_bytes = pkmi_tile_columns(&tiling, 0) * element_bytes;
+  if (row_bytes) tiles.end = tiles.data + (rows - 1) * tiles.pitch_bytes + tiling.length * element_bytes;
   // Rows of whole vectors would start in the same banks, so they are set an odd number of vectors apart.
-  if (tile_rows > 1 && (pitch != tiling.length || row_bytes % 16 == 0)) {
-    tiles.staged_pitch = ((row_bytes + 30) / 16 | 1) * 16;
+  if (row_bytes && tile_rows > 1 && (pitch != tiling.length || row_bytes % 16 == 0)) {
+    unsigned most_skew = tiles.pitch_bytes % 16 ? 15 : pkmi_skew(tiles.data);
+    tiles.row_vectors = (most_skew + row_bytes + 15) / 16;
+    tiles.row_reciprocal = pkmi_reciprocal(tiles.row_vectors);
+    tiles.staged_pitch = (tiles.row_vectors | 1) * 16;
   }
   tiles.staged_bytes = tiles.staged_pitch ? tile_rows * tiles.staged_pitch : (tile_rows * row_bytes + 30) / 16 * 16;
   tiles.warp_bytes = tiles.staged_bytes + (more_bytes + 15) / 16 * 16;
@@ -61,10 +80,10 @@ static PKMI_DEVICE char *pkmi_warp_memory(const pkmi_tiles &tiles) {
 // A warp's work, and this lane's place in it.
 struct pkmi_place {
   pkmi_u64 first_row, part;
-  unsigned rows;  // 0 for a warp with no work
-  unsigned lanes; // for each row
-  unsigned row;   // this lane's, from first_row; it may be past the last
-  unsigned rank;  // among that row's lanes
+  unsigned rows;   // 0 for a warp with no work
+  unsigned lanes;  // for each row
+  unsigned row;    // this lane's, from first_row; it may be past the last
+  unsigned rank;   // among that row's lanes
 };
 
 static PKMI_DEVICE pkmi_place pkmi_find_place(const pkmi_tiles &tiles, pkmi_u64 parts, pkmi_u64 block) {
@@ -80,37 +99,48 @@ static PKMI_DEVICE pkmi_place pkmi_find_place(const pkmi_tiles &tiles, pkmi_u64 
   return place;
 }
 
-// Copies the first `bytes` of an aligned vector, and reads no further.
-static PKMI_DEVICE void pkmi_copy_vector(char *to, const char *from, unsigned bytes) {
+static PKMI_DEVICE void pkmi_copy_vector(char *to, const char *from) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"((unsigned)__cvta_generic_to_shared(to)), "l"(from),
-               "r"(bytes)
-               : "memory");
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((unsigned)__cvta_generic_to_shared(to)), "l"(from));
 #else
-  if (bytes == 16) {
-    *(uint4 *)to = __ldg((const uint4 *)from);
-  } else {
-    for (unsigned i = 0; i < bytes; i++) to[i] = from[i];
-  }
+  *(uint4 *)to = __ldg((const uint4 *)from);
 #endif
 }
 
-static PKMI_DEVICE unsigned pkmi_skew(const char *address) { return (unsigned)(size_t)address % 16; }
+// Copies each vector that `pieces` pieces of `bytes` touch, so a piece keeps its skew. Rounding down cannot leave an
+// allocation, but rounding up can: `NearEnd` stops at the matrix's last byte.
+template <bool NearEnd>
+static PKMI_DEVICE void pkmi_copy_pieces(const pkmi_tiles &tiles, char *to, const char *from, unsigned pieces,
+                                         unsigned bytes) {
+  unsigned vectors = tiles.staged_pitch ? pieces * tiles.row_vectors : (bytes + 30) / 16;
+#pragma unroll(NearEnd ? 1 : 4)
+  for (unsigned i = pkmi_lane_id(); i < vectors; i += PKMI_FAN) {
+    unsigned piece = pkmi_quotient(i, tiles.row_reciprocal);
+    unsigned at = (i - piece * tiles.row_vectors) * 16;
+    const char *start = from + piece * tiles.pitch_bytes;
+    const char *source = start - pkmi_skew(start) + at;
+    char *target = to + (piece * tiles.staged_pitch + at);
+    if (at >= pkmi_skew(start) + bytes) continue;
+    if (NearEnd && source + 16 > tiles.end) {
+      for (; source < tiles.end; source++) *target++ = *source;
+    } else {
+      pkmi_copy_vector(target, source);
+    }
+  }
+}
 
-// `Lanes` lanes copy a piece, which keeps its skew. Rounding its start down cannot leave its allocation.
-template <unsigned Lanes>
+// The same for one piece, in a third of the instructions.
 static PKMI_DEVICE void pkmi_copy_piece(char *to, const char *from, unsigned bytes) {
-  unsigned end = pkmi_skew(from) + bytes;
-  unsigned at = pkmi_lane_id() % Lanes * 16;
-  from -= pkmi_skew(from);
-#pragma unroll(Lanes / 8)
-  for (; at + 16 <= end; at += Lanes * 16) pkmi_copy_vector(to + at, from + at, 16);
-  if (at < end) pkmi_copy_vector(to + at, from + at, end - at);
+  unsigned at = pkmi_lane_id() * 16;
+  const char *source = from - pkmi_skew(from) + at;
+  unsigned count = (pkmi_skew(from) + bytes + PKMI_FAN * 16 - 1 - at) / (PKMI_FAN * 16);
+#pragma unroll 4
+  for (size_t i = 0; i < count; i++) pkmi_copy_vector(to + at + i * PKMI_FAN * 16, source + i * PKMI_FAN * 16);
 }
 
 struct pkmi_run {
-  const char *elements; // in shared memory
-  pkmi_u64 column;      // of the first
+  const char *elements;  // in shared memory
+  pkmi_u64 column;       // of the first
   unsigned count;
 };
 
@@ -120,17 +150,18 @@ static PKMI_DEVICE pkmi_run pkmi_stage(const pkmi_tiles &tiles, const pkmi_place
   unsigned columns = pkmi_tile_columns(&tiles.tiling, tile);
   unsigned row_bytes = columns * tiles.element_bytes;
   const char *from = tiles.data + place.first_row * tiles.pitch_bytes + start * tiles.element_bytes;
-  unsigned offset = pkmi_skew(from) + place.row * row_bytes;
-  if (!tiles.staged_pitch) {
-    if (columns) pkmi_copy_piece<PKMI_FAN>(staged, from, place.rows * row_bytes);
-  } else if (columns) {
-    // Eight lanes to a row ask for 128 bytes at a time.
-#pragma unroll 1
-    for (unsigned row = pkmi_lane_id() / 8; row < place.rows; row += PKMI_FAN / 8) {
-      pkmi_copy_piece<8>(staged + (size_t)(row * tiles.staged_pitch), from + row * tiles.pitch_bytes, row_bytes);
-    }
-    offset = pkmi_skew(from + place.row * tiles.pitch_bytes) + place.row * tiles.staged_pitch;
+  if (columns == 0) {
+    // There is nothing to copy, and `data` may be null.
+  } else if (from + (place.rows - 1) * tiles.pitch_bytes + row_bytes + 15 > tiles.end) {
+    pkmi_copy_pieces<true>(tiles, staged, from, place.rows, tiles.staged_pitch ? row_bytes : place.rows * row_bytes);
+  } else if (tiles.staged_pitch) {
+    pkmi_copy_pieces<false>(tiles, staged, from, place.rows, row_bytes);
+  } else {
+    pkmi_copy_piece(staged, from, place.rows * row_bytes);
   }
+  unsigned offset = tiles.staged_pitch
+                        ? pkmi_skew(from + place.row * tiles.pitch_bytes) + place.row * tiles.staged_pitch
+                        : pkmi_skew(from) + place.row * row_bytes;
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
