@@ -1,6 +1,5 @@
 // CUB's device-wide algorithms on the same tasks: one segmented call, or one plain call for each row.
 #include <thrust/iterator/counting_iterator.h>
-#include <thrust/iterator/tabulate_output_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 
 #include <cub/device/device_reduce.cuh>
@@ -27,13 +26,25 @@ struct ReadPair {
   __device__ Pair operator()(int i) const { return {i, data[i]}; }
 };
 
+// An output iterator that is its own reference.
 struct WritePair {
+  using value_type = Pair;
+  using difference_type = ptrdiff_t;
+  using reference = WritePair;
+  using pointer = void;
+  using iterator_category = std::random_access_iterator_tag;
   float *values;
   int64_t *columns;
   unsigned width;
-  __device__ void operator()(ptrdiff_t i, Pair pair) const {
-    values[i] = pair.value;
-    columns[i] = (unsigned)pair.key % width;
+
+  __host__ __device__ WritePair operator+(ptrdiff_t i) const { return {values + i, columns + i, width}; }
+  __host__ __device__ void operator+=(ptrdiff_t i) { *this = *this + i; }
+  __device__ WritePair operator[](ptrdiff_t i) const { return *this + i; }
+  __device__ WritePair operator*() const { return *this; }
+  __device__ WritePair &operator=(Pair pair) {
+    *values = pair.value;
+    *columns = (unsigned)pair.key % width;
+    return *this;
   }
 };
 
@@ -47,7 +58,7 @@ int with_cub_segmented(const dense_case *c) {
   size_t bytes = c->scratch_bytes;
   int width = (int)c->columns;
   int count = (int)(c->rows * c->columns);
-  auto pairs_out = thrust::make_tabulate_output_iterator(WritePair{c->out_values, c->out_columns, (unsigned)width});
+  WritePair pairs_out = {c->out_values, c->out_columns, (unsigned)width};
   auto rows = counted(Over{(unsigned)width});
   if (c->task == TOP_8 || c->rows == 1) return 0;
   if (c->task == RUNNING_SUM) {
@@ -73,7 +84,7 @@ int with_cub_for_each_row(const dense_case *c) {
     } else if (c->task == RUNNING_ARGMIN) {
       WritePair write = {c->out_values + at, c->out_columns + at, (unsigned)width};
       MUST(cub::DeviceScan::InclusiveScan(c->scratch, bytes, counted(ReadPair{c->data + at}),
-                                          thrust::make_tabulate_output_iterator(write), cub::ArgMin(), width));
+                                          write, cub::ArgMin(), width));
     } else {
       MUST(
           cub::DeviceReduce::ArgMin(c->scratch, bytes, c->data + at, c->out_values + row, c->out_columns + row, width));

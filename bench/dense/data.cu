@@ -66,7 +66,7 @@ static __global__ void __launch_bounds__(THREADS)
 template <unsigned Depth>
 static void stream_case(const dense_case *c) {
   u64 in_vectors = c->rows * c->columns / 4;
-  u64 blocks = (in_vectors + THREADS * Depth - 1) / (THREADS * Depth);
+  u64 blocks = (in_vectors - 1) / THREADS / Depth + 1;
   unsigned share = (unsigned)((values_out(c) / 4 + blocks - 1) / blocks);
   stream_through<Depth><<<(unsigned)blocks, THREADS>>>((const uint4 *)c->data, in_vectors, (uint4 *)c->out_values,
                                                        values_out(c) / 4, (uint4 *)c->out_columns, columns_out(c) / 2,

@@ -44,7 +44,8 @@ static void read_options(int argc, char **argv) {
     if (flag == 'n') options.peers = 0;
     if (flag == 's') options.sweep = 1;
     if (flag == 'v') options.verbose = 1;
-    if (flag == 'j' && !(options.json = fopen(optarg, "w"))) quit(optarg, "cannot be written");
+    if (flag == 'j') options.json = fopen(optarg, "w");
+    if (flag == 'j' && !options.json) quit(optarg, "cannot be written");
     if (flag == '?') quit("bad flag", USAGE);
   }
   if (optind < argc) quit(argv[optind], USAGE);

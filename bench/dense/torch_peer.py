@@ -60,7 +60,7 @@ def time_case(name: str, cache_filler: torch.Tensor) -> float:
     matrix = make_matrix(task, kind, rows, columns)
     times: list[float] = []
     while len(times) < 5:
-        start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+        start, stop = (torch.Event("cuda", enable_timing=True) for _ in range(2))
         cache_filler.sum()
         start.record()
         outputs = TASKS[task](matrix)

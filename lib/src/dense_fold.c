@@ -130,12 +130,13 @@ typedef struct {
   pkm_wide *part_totals;
 } work;
 
-static void start_walk(walk *w, const work *shared, uint64_t row, int writes) {
+/* It leaves the totals unset: a short row would take less time than clearing them. */
+static void start_walk(walk *w, const work *shared, uint64_t row) {
   w->job = shared->job;
   w->tiling = shared->tiling;
   w->row = row;
   w->tile = 0;
-  w->writes = writes;
+  w->writes = 1;
 }
 
 static void fold_rows(const void *argument, uint64_t step) {
@@ -143,7 +144,7 @@ static void fold_rows(const void *argument, uint64_t step) {
   uint64_t rows = pkmi_rows_in_step(shared->job);
   walk w;
   for (uint64_t row = step * rows; row < pkmi_lesser((step + 1) * rows, shared->job->rows); row++) {
-    start_walk(&w, shared, row, 1);
+    start_walk(&w, shared, row);
     walk_to(&w, shared->tiling->tiles);
   }
 }
@@ -151,22 +152,16 @@ static void fold_rows(const void *argument, uint64_t step) {
 static void total_part(const void *argument, uint64_t part) {
   const work *shared = argument;
   unsigned bits = shared->level * PKMI_FAN_BITS;
-  walk w;
-  start_walk(&w, shared, shared->row, 0);
-  w.tile = part << bits;
-  /* As a group's last child, the part would be combined with siblings that this walk has not seen. */
-  for (unsigned level = shared->level; level < MOST_LEVELS; level++) {
-    for (unsigned i = 0; i < PKMI_FAN; i++) w.totals[level][i] = PKM_WIDE_EMPTY;
-  }
+  walk w = {.job = shared->job, .tiling = shared->tiling, .row = shared->row, .tile = part << bits};
   walk_to(&w, (part + 1) << bits);
-  shared->part_totals[part] = w.totals[shared->level][part % PKMI_FAN];
+  shared->part_totals[part] = through(w.job, w.totals[shared->level - 1], PKMI_FAN);
 }
 
 static void finish_part(const void *argument, uint64_t step) {
   const work *shared = argument;
   uint64_t part = shared->first_part + step;
   walk w;
-  start_walk(&w, shared, shared->row, 1);
+  start_walk(&w, shared, shared->row);
   for (uint64_t i = 0; i < part; i++) pass(&w, shared->level, shared->part_totals[i]);
   walk_to(&w, pkmi_lesser((part + 1) << shared->level * PKMI_FAN_BITS, shared->tiling->tiles));
 }

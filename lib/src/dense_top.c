@@ -1,6 +1,5 @@
 /* Top-n of each row on the CPU. */
 #include <pthread.h>
-#include <string.h>
 
 #include "kernels/dense/states.h"
 #include "lib/src/dense.h"
@@ -10,25 +9,17 @@
 /* The best words so far, rising. */
 typedef struct {
   unsigned count;
-  pkm_wide words[PKM_MAX_N];
+  pkm_wide words[PKM_MAX_N + 1]; /* the last is for the word that drops out */
 } list;
 
 /* What a word must be below. */
 static pkm_wide bound(const list *best, unsigned n) { return best->count < n ? PKM_WIDE_EMPTY : best->words[n - 1]; }
 
 static void insert(list *best, unsigned n, pkm_wide word) {
+  unsigned at = best->count;
+  for (; at > 0 && pkm_wide_less(word, best->words[at - 1]); at--) best->words[at] = best->words[at - 1];
+  best->words[at] = word;
   if (best->count < n) best->count++;
-  unsigned low = 0;
-  for (unsigned high = best->count - 1; low < high;) {
-    unsigned middle = (low + high) / 2;
-    if (pkm_wide_less(word, best->words[middle])) {
-      high = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  memmove(best->words + low + 1, best->words + low, (best->count - 1 - low) * sizeof word);
-  best->words[low] = word;
 }
 
 PKMI_INLINE void offer_columns(pkm_type type, const pkmi_dense_job *job, uint64_t row, uint64_t begin, uint64_t end,

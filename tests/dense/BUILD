@@ -20,8 +20,8 @@ cuda_library(
     name = "operator",
     srcs = ["operator_test.cu"],
     deps = [
-        ":problem",
         "//lib:dense_header",
+        "//tests/support:scenario",
     ],
     alwayslink = True,
 )

@@ -86,7 +86,7 @@ TEST_ON_BOTH(Arithmetic, FloatsAreCloseToAHigherPrecisionAtTheEdgeOfEachTile) {
   }
 }
 
-/* A running f32 sum from left to right ends 4% too high here. */
+/* A sum from left to right in f32 is off by several per cent here. */
 TEST_ON_BOTH(LongRows, FourMillionTenthsAddUpToWithinAFewRoundings) {
   problem p = {.type = PKM_F32, .op = PKM_SUM, .rows = 1, .columns = 1 << 22};
   float *data = allocate(ON_CPU, p.columns * sizeof *data);

@@ -1,7 +1,10 @@
 // <packmin/dense.cuh>, used as a user would: with their own types and operators.
+#include <packmin/dense.h>
+
 #include <packmin/dense.cuh>
 
-#include "tests/dense/problem.h"
+#include "tests/support/memory.h"
+#include "tests/support/random.h"
 
 // x -> scale * x + shift. Composing these does not commute, so any element out of order shows.
 template <class Number>
@@ -95,18 +98,22 @@ struct Add {
 
 TEST_ON_GPU(Operator, AUsersFloatSumHasTheLibrarysBytes) {
   uint64_t seed = 2;
-  problem p = {};
-  p.type = PKM_F32;
-  p.op = PKM_SUM;
-  p.rows = 3;
-  p.columns = 70001;
-  p.data = make_values(&seed, p.type, elements_of(&p), NARROW_BAND);
-  pkm_rows<float> in = {(float *)upload(on, p.data, elements_of(&p) * 4), p.rows, p.columns, 0};
-  float *running = (float *)allocate(on, elements_of(&p) * 4);
+  const size_t rows = 3;
+  const size_t columns = 70001;
+  const size_t size = rows * columns * sizeof(float);
+  float *host = (float *)allocate(ON_CPU, size);
+  for (size_t i = 0; i < rows * columns; i++) host[i] = (float)next_random(&seed) * 0x1p-64F;
+  pkm_rows<float> in = {(float *)upload(on, host, size), rows, columns, 0};
+  float *running = (float *)allocate(on, size);
   size_t bytes = pkm_rows_workspace_bytes<float>(in);
   CHECK_EQUAL(pkm_scan_rows(in, Add(), 0.0F, nullptr, running, nullptr, allocate(on, bytes), bytes, nullptr),
               cudaSuccess);
-  check_results(&p, {download(on, running, elements_of(&p) * 4), nullptr}, solve(ON_CPU, &p).running, elements_of(&p));
+
+  pkm_matrix matrix = {sizeof matrix, host, PKM_F32, rows, columns, 0};
+  pkm_scan_options options = {sizeof options, PKM_SUM};
+  void *expected = allocate(ON_CPU, size);
+  CHECK_EQUAL(pkm_dense_scan(nullptr, &matrix, &options, expected, nullptr, nullptr), PKM_OK);
+  CHECK(memcmp(download(on, running, size), expected, size) == 0);
 }
 
 struct TimesColumn {

@@ -4,10 +4,6 @@
 
 #include <packmin/dense.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 #include "tests/support/inputs.h"
 
 typedef struct {
@@ -22,8 +18,8 @@ typedef struct {
   uint64_t padding; /* elements between rows */
   const void *data;
   const void *fill;
-  unsigned skew; /* how many elements into its allocation each array starts */
   uint64_t threads;
+  unsigned skew; /* how many elements into its allocation each array starts */
 
   unsigned n; /* 0 for a scan */
   const pkm_range *range;
@@ -74,9 +70,5 @@ answer expected_answer(const problem *p);
 
 void check_results(const problem *p, results actual, results expected, uint64_t count);
 void check_answer(const problem *p, answer actual, answer expected);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif
