@@ -83,8 +83,8 @@ int with_cub_for_each_row(const dense_case *c) {
       MUST(cub::DeviceScan::InclusiveSum(c->scratch, bytes, c->data + at, c->out_values + at, width));
     } else if (c->task == RUNNING_ARGMIN) {
       WritePair write = {c->out_values + at, c->out_columns + at, (unsigned)width};
-      MUST(cub::DeviceScan::InclusiveScan(c->scratch, bytes, counted(ReadPair{c->data + at}),
-                                          write, cub::ArgMin(), width));
+      MUST(cub::DeviceScan::InclusiveScan(c->scratch, bytes, counted(ReadPair{c->data + at}), write, cub::ArgMin(),
+                                          width));
     } else {
       MUST(
           cub::DeviceReduce::ArgMin(c->scratch, bytes, c->data + at, c->out_values + row, c->out_columns + row, width));

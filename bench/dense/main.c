@@ -5,7 +5,6 @@
 
 #include "bench/dense/packmin.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define ELEMENTS (1ULL << 28)
 
 static const char USAGE[] =
@@ -18,8 +17,9 @@ static const char USAGE[] =
 
 static const char *const TASKS[DENSE_TASKS] = {"argmin", "top-8", "running-argmin", "running-sum"};
 static const char *const INPUTS[DENSE_INPUTS] = {"random", "falling", "tied"};
-static const uint64_t WIDTHS[] = {ELEMENTS, 1 << 24, 1000003, 1 << 16, 50257, 4096, 2081, 1024,
-                                  1001,     256,     131,     128,     67,    64,   33,   32};
+/* Among the odd widths, 2531, 2081, 161 and 67 are just past the edge of a tile, where runs are shortest. */
+static const uint64_t WIDTHS[] = {ELEMENTS, 1 << 24, 1000003, 1 << 18, 1 << 17, 100003, 1 << 16, 50257, 16384, 4096,
+                                  2531,     2081,    1024,    256,     161,     128,    67,      33,    32};
 
 static struct {
   regex_t only;

@@ -35,18 +35,20 @@ static pkmi_dense_job job_of(const dense_case *c) {
 }
 
 unsigned list_shapes(const dense_case *c, pkmi_dense_shape shapes[MOST_SHAPES]) {
-  const unsigned longest_run = c->task == ARGMIN ? 129 : 65;
+  static const unsigned runs[DENSE_TASKS][4] = {
+      {17, 33, 65, 129}, {17, 33, 65, PKMI_LONGEST_TOP_RUN}, {9, 17, 33, 65}, {9, 17, 33, 65}};
+  static const uint64_t spans[] = {1, 2, 4, 8, 16, 64, UINT64_MAX};
+  const uint64_t too_few_warps = 200;
   pkmi_dense_job job = job_of(c);
   unsigned count = 0;
-  for (unsigned longest = longest_run / 8 + 1; longest <= longest_run; longest = 2 * longest - 1) {
-    pkmi_tiling tiling = pkmi_tile_row(c->columns, longest);
+  for (size_t i = 0; i < COUNT_OF(runs[0]); i++) {
+    pkmi_tiling tiling = pkmi_tile_row(c->columns, runs[c->task][i]);
     if (count > 0 && shapes[count - 1].tiling.run == tiling.run) continue;
-    uint64_t longest_span = c->task == TOP_8 && longest > 17 ? pkmi_lesser(tiling.tiles, 64) : 1;
-    for (uint64_t span = 1; span < 4 * longest_span; span *= 4) {
-      for (unsigned warps = 1; warps <= 8; warps *= 2) {
-        shapes[count] = (pkmi_dense_shape){tiling, warps, pkmi_lesser(span, longest_span)};
-        count += pkmi_dense_workspace(&job, &shapes[count]) <= c->scratch_bytes;
-      }
+    for (size_t j = 0; j < COUNT_OF(spans) && (j == 0 || spans[j - 1] < tiling.tiles); j++) {
+      pkmi_dense_shape shape = {tiling, pkmi_lesser(spans[j], tiling.tiles), 1};
+      if (c->rows * pkmi_parts_in_row(&shape) < too_few_warps) continue;
+      if (pkmi_dense_workspace(&job, &shape) > c->scratch_bytes) continue;
+      for (; shape.warps <= 8; shape.warps *= 2) shapes[count++] = shape;
     }
   }
   return count;

@@ -5,6 +5,8 @@
 #include "bench/dense/bench.h"
 #include "kernels/dense/job.h"
 
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
 enum { MOST_SHAPES = 128 };
 
 dense_contender with_public_calls;

@@ -48,8 +48,7 @@ static cudaError_t launch_family(const pkmi_dense_job *job, const pkmi_dense_sha
                                  cudaStream_t stream) {
   using Rule = LibraryRule<Family>;
   auto launch = pkmi_job_scans(job) ? pkmi_launch_fold<true, Rule> : pkmi_launch_fold<false, Rule>;
-  return launch(Rule{*job}, job->data, job->rows, job->pitch, pkmi_type_bytes(job->type), shape->tiling,
-                shape->warps ? shape->warps : PKMI_USUAL_WARPS, workspace, stream);
+  return launch(Rule{*job}, job->data, job->rows, job->pitch, pkmi_type_bytes(job->type), *shape, workspace, stream);
 }
 
 cudaError_t pkmi_launch_dense_fold(const pkmi_dense_job *job, const pkmi_dense_shape *shape, void *workspace,

@@ -1,9 +1,9 @@
-/* One checked dense call, and the shape in which it runs. */
+/* One checked dense call. */
 #ifndef KERNELS_DENSE_JOB_H
 #define KERNELS_DENSE_JOB_H
 
 #include <packmin/dense.h>
-#include <packmin/dense/order.h>
+#include <packmin/dense/shape.h>
 
 #include "kernels/columns.h"
 
@@ -29,13 +29,6 @@ typedef struct {
   pkmi_results running; /* rows x length */
   pkmi_results totals;  /* rows x n */
 } pkmi_dense_job;
-
-/* Only a float sum or product depends on any of this, and only on the tiling. */
-typedef struct {
-  pkmi_tiling tiling;
-  unsigned warps; /* in a block; 0 for the usual number */
-  pkmi_u64 span;  /* for top-n: the tiles that one warp takes in turn */
-} pkmi_dense_shape;
 
 /* The longest run that top-n's tournament holds. */
 enum { PKMI_LONGEST_TOP_RUN = 79 };
@@ -72,10 +65,5 @@ PKMI_INLINE unsigned pkmi_result_bytes(pkmi_family family, pkm_type type) {
 }
 
 PKMI_INLINE int pkmi_job_scans(const pkmi_dense_job *job) { return job->running.values || job->running.columns; }
-
-/* For top-n: how many warps share a row. Each leaves a list of n words. */
-PKMI_INLINE pkmi_u64 pkmi_lists_in_row(const pkmi_dense_shape *shape) {
-  return pkmi_divide_up(shape->tiling.tiles, shape->span);
-}
 
 #endif

@@ -6,9 +6,6 @@
 #include "kernels/dense/tournament.cuh"
 #include "kernels/grid.cuh"
 
-// Measured on an H100: see the launch-shape sweep of bench/dense.
-constexpr unsigned TOP_WARPS = 2;
-
 template <class Key>
 static PKMI_DEVICE Key least_of_lanes(Key key, unsigned lanes) {
 #if __CUDA_ARCH__ >= 800
@@ -56,52 +53,48 @@ struct List {
 };
 
 // An integer type's worst value has the key that the tournament takes for none. Such elements lose to all that a list
-// holds, so they fill what room is left, in order.
+// holds, so they fill what room is left, in order. The tournament has overwritten the tile, so they are read again.
 template <pkmi_family Family>
 static PKMI_DEVICE void append_worst_values(const pkmi_dense_job &job, const pkmi_place &place, const pkmi_run &run,
                                             List<Family> *list) {
-  auto is_worst = [&](unsigned i) {
-    pkmi_u64 bits = pkmi_element(job.type, run.elements, i);
-    pkmi_kind kind = pkmi_type_kind(job.type);
-    return !pkmi_is_nan(kind, bits) && pkmi_key(kind, job.op, bits) == ~0ULL << List<Family>::KEY_SHIFT;
-  };
+  pkmi_kind kind = pkmi_type_kind(job.type);
+  pkmi_u64 first = (place.first_row + place.row) * job.pitch + run.column;
 #pragma unroll 1
   for (unsigned rank = 0; rank < place.lanes; rank++) {
 #pragma unroll 1
     for (unsigned i = 0; rank == place.rank && i < run.count && list->count < list->room; i++) {
-      if (is_worst(i)) list->words[list->count++] = list->word(Tournament<Family>::NONE, run.column + i);
+      pkmi_u64 bits = pkmi_element(job.type, job.data, first + i);
+      if (pkmi_is_nan(kind, bits) || pkmi_key(kind, job.op, bits) != ~0ULL << list->KEY_SHIFT) continue;
+      list->words[list->count++] = list->word(Tournament<Family>::NONE, run.column + i);
     }
     list->count = __shfl_sync(ALL_LANES, list->count, (int)rank, (int)place.lanes);
   }
 }
 
+// Words come in order, so each row of the tile simply appends its own.
 template <pkmi_family Family>
-static PKMI_DEVICE void take_from_tile(const pkmi_dense_job &job, const pkmi_place &place, Tournament<Family> &lane,
-                                       List<Family> *list) {
-  using Key = KeyOf<Family>;
-  if (__all_sync(ALL_LANES, list->count == 0)) {
-    // Words come in order, so each row of the tile appends its own.
-    unsigned earlier_in_row = ((1U << place.rank) - 1) << (pkmi_lane_id() - place.rank);
+static PKMI_DEVICE void start_lists(const pkmi_place &place, pkmi_u64 column, Tournament<Family> &lane,
+                                    List<Family> *list) {
+  // The lanes of this row up to this one. The shuffle only stops the compiler from working it out in every round.
+  unsigned own = 1U << pkmi_lane_id();
+  unsigned rivals = pkmi_from_lane(2 * own - (own >> place.rank), pkmi_lane_id());
 #pragma unroll 1
-    for (unsigned round = 0; round < list->room; round++) {
-      Key best = least_of_lanes(lane.best, place.lanes);
-      unsigned holders = __ballot_sync(ALL_LANES, lane.best == best && best != lane.NONE);
-      if (!holders) break;
-      if (best == lane.NONE) continue;
-      list->count++;
-      if (lane.best == best && !(holders & earlier_in_row)) {
-        list->words[round] = list->word(best, lane.run.column + lane.take(job.type));
-      }
-    }
-  } else {
-    for (Key best; (best = least_of_lanes(lane.best, PKMI_FAN)) < list->bound();) {
-      unsigned winner = __ffs((int)__ballot_sync(ALL_LANES, lane.best == best)) - 1;
-      pkmi_u64 column = pkmi_lane_id() == winner ? lane.run.column + lane.take(job.type) : 0;
-      list->insert(list->word(best, pkmi_from_lane(column, winner)));
-    }
+  for (unsigned round = 0; round < list->room; round++) {
+    KeyOf<Family> best = least_of_lanes(lane.best, place.lanes);
+    unsigned holders = __ballot_sync(ALL_LANES, lane.best == best && best != lane.NONE);
+    if (!holders) break;
+    list->count += best != lane.NONE;
+    if ((holders & rivals) == own) list->words[round] = list->word(best, column + lane.take());
   }
-  if (!pkmi_is_float(pkmi_type_kind(job.type)) && __any_sync(ALL_LANES, list->count < list->room)) {
-    append_worst_values(job, place, lane.run, list);
+}
+
+// For a row's later tiles, which have the warp to themselves.
+template <pkmi_family Family>
+static PKMI_DEVICE void improve_list(pkmi_u64 column, Tournament<Family> &lane, List<Family> *list) {
+  for (KeyOf<Family> best; (best = least_of_lanes(lane.best, PKMI_FAN)) < list->bound();) {
+    unsigned winner = __ffs((int)__ballot_sync(ALL_LANES, lane.best == best)) - 1;
+    unsigned taken = pkmi_lane_id() == winner ? lane.take() : 0;
+    list->insert(list->word(best, pkmi_from_lane(column + taken, winner)));
   }
 }
 
@@ -117,28 +110,35 @@ static __host__ __device__ unsigned lists_bytes(const pkmi_dense_job &job, const
 
 template <pkmi_family Family>
 static __global__ void __launch_bounds__(PKMI_MOST_THREADS, 4)
-    top_of_rows(const __grid_constant__ pkmi_tiles tiles, const __grid_constant__ pkmi_dense_job job, pkmi_u64 span,
-                pkmi_u64 parts, StateOf<Family> *part_lists) {
+    top_of_rows(const __grid_constant__ pkmi_tiles tiles, const __grid_constant__ pkmi_dense_job job,
+                StateOf<Family> *part_lists) {
   using Word = StateOf<Family>;
-  pkmi_place place = pkmi_find_place(tiles, parts, blockIdx.x);
+  pkmi_place place = pkmi_find_place(tiles, blockIdx.x);
   if (place.rows == 0) return;
   Word *lists = (Word *)(pkmi_warp_memory(tiles) + tiles.staged_bytes);
-  KeyOf<Family> *nodes = (KeyOf<Family> *)((char *)lists + lists_bytes<Family>(job, tiles.tiling));
+  char *tournaments = (char *)lists + lists_bytes<Family>(job, tiles.tiling);
   unsigned room = list_room(job);
   List<Family> list = {lists + place.row * (room | 1), room, 0};
 
-  for (pkmi_u64 tile = place.part * span, end = pkmi_lesser(tile + span, tiles.tiling.tiles); tile < end; tile++) {
-    Tournament<Family> lane = {nodes + pkmi_lane_id(), pkmi_stage(tiles, place, tile), by_value(job.op), 0, 0, 0};
-    lane.build(job.type);
-    take_from_tile(job, place, lane, &list);
+  for (pkmi_u64 tile = place.first_tile; tile < place.end_tile; tile++) {
+    pkmi_run run = pkmi_stage(tiles, place, tile);
+    Tournament<Family> lane(tournaments, tiles, run, job.type, by_value(job.op));
+    if (tile == place.first_tile) {
+      start_lists(place, run.column, lane, &list);
+    } else {
+      improve_list(run.column, lane, &list);
+    }
+    if (!pkmi_is_float(pkmi_type_kind(job.type)) && __any_sync(ALL_LANES, list.count < room)) {
+      append_worst_values(job, place, run, &list);
+    }
     __syncwarp();
   }
 
   const Word empty = packed<Word>(PKM_WIDE_EMPTY);
   for (unsigned i = list.count + place.rank; i < room; i += place.lanes) list.words[i] = empty;
   __syncwarp();
-  if (parts > 1) {
-    Word *out = part_lists + (place.first_row * parts + place.part) * job.n;
+  if (tiles.parts > 1) {
+    Word *out = part_lists + (place.first_row * tiles.parts + place.part) * job.n;
     for (unsigned i = pkmi_lane_id(); i < job.n; i += PKMI_FAN) out[i] = i < room ? lists[i] : empty;
     return;
   }
@@ -182,13 +182,13 @@ template <pkmi_family Family>
 static cudaError_t launch_family(const pkmi_dense_job &job, const pkmi_dense_shape &shape, void *workspace,
                                  cudaStream_t stream) {
   using Word = StateOf<Family>;
-  unsigned nodes_bytes = tournament_nodes(shape.tiling.run) * PKMI_FAN * (unsigned)sizeof(KeyOf<Family>);
-  pkmi_tiles tiles = pkmi_describe_tiles(job.data, job.rows, job.pitch, pkmi_type_bytes(job.type), shape.tiling,
-                                         lists_bytes<Family>(job, shape.tiling) + nodes_bytes);
-  pkmi_u64 lists = pkmi_lists_in_row(&shape);
+  unsigned element_bytes = pkmi_type_bytes(job.type);
+  unsigned more_bytes =
+      lists_bytes<Family>(job, shape.tiling) + Tournament<Family>::bytes(shape.tiling.run, element_bytes);
+  pkmi_tiles tiles = pkmi_describe_tiles(job.data, job.rows, job.pitch, element_bytes, shape, more_bytes);
+  pkmi_u64 lists = tiles.parts;
   Word *from = (Word *)workspace;
-  cudaError_t error = pkmi_launch_warps(top_of_rows<Family>, tiles, lists, shape.warps ? shape.warps : TOP_WARPS,
-                                        stream, job, shape.span, lists, from);
+  cudaError_t error = pkmi_launch_warps(top_of_rows<Family>, tiles, shape.warps, stream, job, from);
   while (!error && lists > 1) {
     pkmi_u64 merges = pkmi_divide_up(lists, PKMI_FAN);
     Word *to = from + job.rows * lists * job.n;

@@ -5,94 +5,87 @@
 
 #include "kernels/dense/types.cuh"
 
-constexpr unsigned QUADS = (PKMI_LONGEST_TOP_RUN + 1) / 4;
-constexpr unsigned HEATS = QUADS / 4;
-
-// The nodes that a run of this length needs: four quads and their winner for each heat.
-static __host__ __device__ unsigned tournament_nodes(unsigned run) { return (run + 15) / 16 * 4 + HEATS; }
-
 template <pkmi_family Family>
 struct Tournament {
   using Key = KeyOf<Family>;
   static constexpr Key NONE = ~Key(0);
+  static constexpr unsigned HEATS = (PKMI_LONGEST_TOP_RUN + 15) / 16;
 
-  Key *nodes;  // this lane's, PKMI_FAN apart: the best of each heat, then the best of each quad
-  pkmi_run run;
-  int op;
+  Key *keys;   // one for each element, in its place if it is as large
+  Key *quads;  // the best of each four keys; a lane's are PKMI_FAN apart
+  unsigned count;
+  Key heats[HEATS];  // the best of each four quads
   Key best;
-  Key last_key;  // every smaller key has been taken, and so has this one before `next`
-  unsigned next;
 
-  PKMI_DEVICE Key &heat(unsigned i) const { return nodes[i * PKMI_FAN]; }
-  PKMI_DEVICE Key &quad(unsigned i) const { return nodes[(HEATS + i) * PKMI_FAN]; }
+  static __host__ __device__ unsigned quads_in(unsigned run) { return (run + 15) / 16 * 4; }
 
-  PKMI_DEVICE Key key(pkm_type type, unsigned i) const { return element_key<Key>(type, op, run.elements, i); }
-
-  // Up to three elements past the run are read and ignored. The nodes follow the tile, so they are in bounds.
-  PKMI_DEVICE Key key_or_none(pkm_type type, unsigned i) const {
-    Key found = key(type, i);
-    return i < run.count ? found : NONE;
+  // The shared memory that a warp's tournaments take.
+  static unsigned bytes(unsigned run, unsigned element_bytes) {
+    return (quads_in(run) + (element_bytes < sizeof(Key) ? run : 0)) * PKMI_FAN * (unsigned)sizeof(Key);
   }
 
-  PKMI_DEVICE void replay_heat(unsigned i) {
-    heat(i) = min(min(quad(4 * i), quad(4 * i + 1)), min(quad(4 * i + 2), quad(4 * i + 3)));
-  }
-
-  PKMI_DEVICE void replay_final() {
-    best = heat(0);
-    for (unsigned i = 1; i < HEATS; i++) best = min(best, heat(i));
-  }
-
-  PKMI_DEVICE void build(pkm_type type) {
+  PKMI_DEVICE Tournament(char *memory, const pkmi_tiles &tiles, const pkmi_run &run, pkm_type type, int op)
+      : keys((Key *)run.elements), quads((Key *)memory + pkmi_lane_id()), count(run.count) {
+    if (tiles.element_bytes < sizeof(Key)) {
+      keys = (Key *)memory + (quads_in(tiles.tiling.run) * PKMI_FAN + pkmi_lane_id() * tiles.tiling.run);
+    }
     unsigned q = 0;
     with_family_type<Family>(type, [&](auto known) {
-#pragma unroll(decltype(known)() == PKM_F32 ? 4 : 1)
-      for (; q < run.count / 4; q++) {
-        quad(q) = min(min(key(known, 4 * q), key(known, 4 * q + 1)), min(key(known, 4 * q + 2), key(known, 4 * q + 3)));
+      Key *to = keys;
+      const char *from = run.elements;
+#pragma unroll(decltype(known)() == PKM_F32 ? 2 : 1)
+      for (; q < count / 4; q++, to += 4, from += 4 * pkmi_type_bytes(known)) {
+        Key four[4];
+        for (unsigned i = 0; i < 4; i++) four[i] = element_key<Key>(known, op, from, i);
+        for (unsigned i = 0; i < 4; i++) to[i] = four[i];
+        quad(q) = least(four);
       }
       Key rest = NONE;
 #pragma unroll 1
-      for (unsigned i = 4 * q; i < run.count; i++) rest = min(rest, key(known, i));
-      if (run.count % 4) quad(q++) = rest;
+      for (unsigned i = 0; i < count % 4; i++) rest = min(rest, to[i] = element_key<Key>(known, op, from, i));
+      if (count % 4) quad(q++) = rest;
     });
 #pragma unroll 1
     for (; q % 4; q++) quad(q) = NONE;
-    for (unsigned i = 0; i < HEATS; i++) {
-      if (i < q / 4) {
-        replay_heat(i);
-      } else {
-        heat(i) = NONE;
-      }
-    }
-    replay_final();
-    last_key = 0;
-    next = 0;
+    for (unsigned h = 0; h < HEATS; h++) heats[h] = h < q / 4 ? best_of_heat(h) : NONE;
+    best = least(heats);
+  }
+
+  PKMI_DEVICE Key &quad(unsigned q) const { return quads[q * PKMI_FAN]; }
+
+  template <unsigned Count>
+  static PKMI_DEVICE Key least(const Key (&some)[Count]) {
+    Key found = some[0];
+    for (unsigned i = 1; i < Count; i++) found = min(found, some[i]);
+    return found;
+  }
+
+  PKMI_DEVICE Key best_of_heat(unsigned h) const {
+    return least({quad(4 * h), quad(4 * h + 1), quad(4 * h + 2), quad(4 * h + 3)});
+  }
+
+  // A short last quad repeats its last key.
+  PKMI_DEVICE Key &key(unsigned i) const { return keys[min(i, count - 1)]; }
+
+  // Where `best` first is, among keys that include it.
+  template <unsigned Count>
+  PKMI_DEVICE unsigned find_best(const Key (&some)[Count]) const {
+    unsigned found = Count - 1;
+    for (unsigned i = Count - 1; i-- > 0;) found = some[i] == best ? i : found;
+    return found;
   }
 
   // Removes the first element whose key is `best`, which is not NONE, and returns its place in the run.
-  PKMI_DEVICE unsigned take(pkm_type type) {
-    unsigned h = HEATS - 1;
-    for (unsigned i = HEATS - 1; i-- > 0;) h = heat(i) == best ? i : h;
-    unsigned within = 3;
-    for (unsigned i = 3; i-- > 0;) within = quad(4 * h + i) == best ? i : within;
-    unsigned q = 4 * h + within;
-
-    Key keys[4];
-    with_family_type<Family>(type, [&](auto known) {
-      for (unsigned i = 0; i < 4; i++) keys[i] = key_or_none(known, 4 * q + i);
-    });
-    int from = best == last_key ? (int)(next - 4 * q) : 0;
-    int taken = 3;
-    for (int i = 2; i >= 0; i--) taken = keys[i] == best && i >= from ? i : taken;
-    Key rest = NONE;
-    for (int i = 0; i < 4; i++) rest = keys[i] >= best + (i <= taken) ? min(rest, keys[i]) : rest;
-
-    last_key = best;
-    next = 4 * q + taken + 1;
-    quad(q) = rest;
-    replay_heat(h);
-    replay_final();
-    return next - 1;
+  PKMI_DEVICE unsigned take() {
+    unsigned h = find_best(heats);
+    unsigned q = 4 * h + find_best({quad(4 * h), quad(4 * h + 1), quad(4 * h + 2), NONE});
+    unsigned taken = 4 * q + find_best({key(4 * q), key(4 * q + 1), key(4 * q + 2), NONE});
+    keys[taken] = NONE;
+    quad(q) = least({key(4 * q), key(4 * q + 1), key(4 * q + 2), key(4 * q + 3)});
+    Key heat = best_of_heat(h);
+    for (unsigned i = 0; i < HEATS; i++) heats[i] = i == h ? heat : heats[i];
+    best = least(heats);
+    return taken;
   }
 };
 

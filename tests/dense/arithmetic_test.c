@@ -62,7 +62,7 @@ static void check_accuracy(const problem *p, answer found) {
       lost = (next - exact) - (term - lost);
       exact = next;
       magnitude += fabsl(term);
-      allowed = unit * (is_product(p->op) ? (long double)(column + 1) * fabsl(exact) : 80 * magnitude);
+      allowed = unit * (is_product(p->op) ? (long double)(column + 1) * fabsl(exact) : 100 * magnitude);
       if (!p->n && !is_close(p, found.running.values, row * p->columns + column, exact, allowed)) return;
     }
     if (!is_close(p, found.totals.values, row, exact, allowed)) return;

@@ -61,13 +61,13 @@ TEST_ON_GPU(Launch, EachCallIsCapturedInAGraphAndReplayedOnNewData) {
 }
 
 TEST_ON_GPU(Launch, EveryShapeGivesTheCpusBytes) {
-  const uint64_t widths[] = {33, 700, 40001};
+  const uint64_t widths[] = {33, 700, 40001, 1200007};
   uint64_t seed = 2;
   for (size_t i = 0; i < COUNT_OF(JOBS) * COUNT_OF(widths) && !test_has_failed(); i++) {
     size_t mark = memory_mark();
-    problem p = {.type = PKM_F32, .op = JOBS[i / 3].op, .n = JOBS[i / 3].n, .columns = widths[i % 3]};
-    p.rows = 100000 / p.columns;
-    p.data = make_values(&seed, p.type, elements_of(&p), i % 2 ? FALLING : NARROW_BAND);
+    problem p = {.type = PKM_F32, .op = JOBS[i / 4].op, .n = JOBS[i / 4].n, .columns = widths[i % 4]};
+    p.rows = 1 + 100000 / p.columns;
+    p.data = make_values(&seed, p.type, elements_of(&p), i % 3 ? FALLING : NARROW_BAND);
     results expected = cpu_outputs(&p);
     pkmi_dense_job job = {.data = upload(on, p.data, elements_of(&p) * 4),
                           .type = p.type,
@@ -82,8 +82,8 @@ TEST_ON_GPU(Launch, EveryShapeGivesTheCpusBytes) {
       *(p.n ? &job.totals : &job.running) = (pkmi_results){out.values, out.columns};
       pkmi_dense_shape shape = pkmi_plan_dense(&job, !p.n);
       shape.warps = warps;
-      shape.span = pkmi_lesser(1ULL << (warps - 1), shape.tiling.tiles);
-      if (!is_arithmetic(p.op)) shape.tiling = pkmi_tile_row(p.columns, 10 * warps - 1);
+      if (!is_arithmetic(p.op)) shape.tiling = pkmi_tile_row(p.columns, 10 * (warps % 8) + 9);
+      shape.span = 1ULL << (warps - 1);
       CHECK_CUDA(pkmi_launch_dense(&job, &shape, allocate(on, pkmi_dense_workspace(&job, &shape)), NULL));
       check_results(&p, fetch(out, outputs_of(&p)), expected, outputs_of(&p));
     }

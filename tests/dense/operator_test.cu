@@ -79,13 +79,13 @@ static void check_maps(uint64_t *seed, size_t rows, size_t columns) {
 }
 
 TEST_ON_GPU(Operator, OneThatDoesNotCommuteKeepsItsOrderForAnySizeOfType) {
-  const size_t widths[] = {0, 1, 17, 18, 31, 33, 69, 137, 273, 544, 545, 17409, 40000};
+  const size_t widths[] = {0, 1, 17, 31, 33, 34, 67, 137, 273, 1056, 1057, 2500, 33793, 40000};
   uint64_t seed = 1;
   for (size_t columns : widths) {
     size_t rows = 2 + 3000 / (columns + 40);
     check_maps<uint8_t, 3>(&seed, rows, columns);
     check_maps<uint32_t, 1>(&seed, rows, columns);
-    check_maps<uint64_t, 9>(&seed, rows, columns);
+    check_maps<uint64_t, 25>(&seed, rows, columns);
   }
 }
 

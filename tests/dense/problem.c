@@ -24,7 +24,7 @@ unsigned edge_widths(const problem *p, uint64_t widths[MOST_WIDTHS]) {
   const uint64_t small[] = {0, 1, 2, 31, 32, 33, 64, 100};
   unsigned count = COUNT_OF(small);
   memcpy(widths, small, sizeof small);
-  for (uint64_t runs = 1; runs <= 64; runs *= 2) {
+  for (uint64_t runs = 1; runs <= 128; runs *= 2) {
     widths[count++] = runs * longest_run(p);
     widths[count++] = runs * longest_run(p) + 1;
   }

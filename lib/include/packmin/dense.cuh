@@ -66,19 +66,21 @@ struct pkmi_user_rule {
 };
 
 template <class State, class Element>
-static pkmi_tiling pkmi_user_tiling(const pkm_rows<Element> &in) {
+static pkmi_dense_shape pkmi_user_shape(const pkm_rows<Element> &in, bool scans) {
   static_assert(std::is_trivially_copyable_v<Element> && std::is_trivially_copyable_v<State>,
                 "Packmin copies elements and states as bytes");
   static_assert(alignof(Element) <= 16 && alignof(State) <= 16, "Packmin aligns elements and states to 16 bytes");
   static_assert(sizeof(Element) + sizeof(State) <= 1024, "an element and a state must fit in 1 KB together");
-  return pkmi_tile_row(in.columns, pkmi_longest_run(sizeof(Element) + sizeof(State)));
+  return pkmi_choose_shape(pkmi_tile_row(in.columns, pkmi_longest_run(sizeof(Element) + sizeof(State))), in.rows,
+                           scans);
 }
 
-// The workspace that either call needs for these rows. Short rows need none.
+// The workspace that either call needs for these rows. Short rows, and many rows, need none.
 template <class State, class Element>
 static size_t pkm_rows_workspace_bytes(const pkm_rows<Element> &in) {
-  pkmi_tiling tiling = pkmi_user_tiling<State>(in);
-  return pkmi_relay_bytes(&tiling, in.rows, sizeof(State));
+  pkmi_dense_shape shapes[] = {pkmi_user_shape<State>(in, false), pkmi_user_shape<State>(in, true)};
+  return max(pkmi_relay_bytes(&shapes[0], in.rows, sizeof(State)),
+             pkmi_relay_bytes(&shapes[1], in.rows, sizeof(State)));
 }
 
 template <class Item>
@@ -101,8 +103,8 @@ static cudaError_t pkmi_fold_user_rows(const pkm_rows<Element> &in, const Rule &
     return cudaErrorInvalidDevicePointer;
   }
   if (workspace_bytes < needed || (rule.carries && rule.carries == rule.totals)) return cudaErrorInvalidValue;
-  return pkmi_launch_fold<Scan>(rule, in.data, in.rows, pitch, sizeof(Element), pkmi_user_tiling<State>(in),
-                                PKMI_USUAL_WARPS, workspace, stream);
+  return pkmi_launch_fold<Scan>(rule, in.data, in.rows, pitch, sizeof(Element), pkmi_user_shape<State>(in, Scan),
+                                workspace, stream);
 }
 
 // totals[row] is the combination of the row's elements, or the identity if it has none.

@@ -1,5 +1,5 @@
-// Internal: the one kernel that reduces and scans rows, for the library's operators and for users'. It reads each
-// element once. A Rule has:
+// Internal: the one kernel that reduces and scans rows, for the library's operators and for users'.
+// A Rule has:
 //
 //   State, identity(), combine(earlier, later)
 //   with_type(body)                          calls body(type), so that loops are compiled for each type of element
@@ -11,9 +11,6 @@
 #define PACKMIN_DENSE_KERNEL_CUH
 
 #include "relay.cuh"
-
-// Measured on an H100: see the launch-shape sweep of bench/dense.
-constexpr unsigned PKMI_USUAL_WARPS = 4;
 
 // The total of a lane's run. A scan also keeps each step in `running`.
 template <bool Scan, class Rule, class State>
@@ -35,10 +32,10 @@ static PKMI_DEVICE State pkmi_fold_run(const Rule &rule, const pkmi_run &run, St
 // Writes a tile's results out in whole lines, neighbouring lanes to neighbouring addresses.
 template <class Rule, class State>
 static PKMI_DEVICE void pkmi_put_tile(const Rule &rule, const pkmi_tiling &tiling, const pkmi_place &place,
-                                      const State *running) {
-  unsigned columns = pkmi_tile_columns(&tiling, place.part);
+                                      pkmi_u64 tile, const State *running) {
+  unsigned columns = pkmi_tile_columns(&tiling, tile);
   if (columns == 0) return;
-  pkmi_u64 first = place.first_row * tiling.length + pkmi_tile_start(&tiling, place.part);
+  pkmi_u64 first = place.first_row * tiling.length + pkmi_tile_start(&tiling, tile);
   unsigned gap = (tiling.run << tiling.lane_bits) - columns;
   unsigned reciprocal = pkmi_reciprocal(columns);
   unsigned count = place.rows * columns;
@@ -54,15 +51,17 @@ static PKMI_DEVICE void pkmi_put_tile(const Rule &rule, const pkmi_tiling &tilin
   });
 }
 
+// After its tile, a warp's shared memory holds a scan's running states, and then the totals that it knows.
+static __host__ __device__ __forceinline__ unsigned pkmi_running_states(bool scan, const pkmi_tiling &tiling) {
+  return scan ? PKMI_FAN * tiling.run : 0;
+}
+
 template <bool Scan, class Rule>
-static __global__ void __launch_bounds__(PKMI_MOST_THREADS, 4)
-    pkmi_fold_rows(const __grid_constant__ pkmi_tiles tiles, const __grid_constant__ Rule rule, pkmi_u64 *workspace) {
+static PKMI_DEVICE void pkmi_fold_tile(const Rule &rule, const pkmi_tiles &tiles, const pkmi_place &place,
+                                       pkmi_u64 tile, pkmi_u64 *workspace) {
   using State = typename Rule::State;
   const pkmi_tiling &tiling = tiles.tiling;
-  pkmi_place place = pkmi_find_place(tiles, tiling.tiles, tiling.tiles > 1 ? pkmi_take_ticket(workspace) : blockIdx.x);
-  if (place.rows == 0) return;
-
-  pkmi_run run = pkmi_stage(tiles, place, place.part);
+  pkmi_run run = pkmi_stage(tiles, place, tile);
   State *running = (State *)(pkmi_warp_memory(tiles) + tiles.staged_bytes);
   State *own_running = running + pkmi_lane_id() * tiling.run;
   State own = pkmi_fold_run<Scan>(rule, run, own_running);
@@ -71,38 +70,53 @@ static __global__ void __launch_bounds__(PKMI_MOST_THREADS, 4)
   State through = pkmi_scan_lanes(rule, own, place.rank, place.lanes);
   State prefix = cub::ShuffleUp<PKMI_FAN>(through, 1, 0, PKMI_WHOLE_WARP);
   if (place.rank == 0) prefix = rule.identity();
-  bool wanted = Scan || place.part == tiling.tiles - 1;
+  bool wanted = Scan || tile == tiling.tiles - 1;
   if (tiling.tiles > 1) {
-    prefix = pkmi_relay(rule, tiles, place, workspace, pkmi_from_lane(through, PKMI_FAN - 1), prefix, wanted);
+    State *known = running + pkmi_running_states(Scan, tiling) + pkmi_lane_id();
+    State total = pkmi_from_lane(through, PKMI_FAN - 1);
+    prefix = pkmi_relay<Scan>(rule, tiles, place, tile, known, workspace, total, prefix, wanted);
   }
-  if (!wanted) return;
 
-  if (place.row < place.rows) {
+  if (wanted && place.row < place.rows) {
     pkmi_u64 row = place.first_row + place.row;
     prefix = rule.combine(rule.carry(row), prefix);
     bool ends_row = run.column + run.count == tiling.length && (run.count > 0 || place.rank == 0);
     if (ends_row) rule.put_total(row, rule.combine(prefix, own));
   }
   if constexpr (Scan) {
-#pragma unroll 4
+#pragma unroll(sizeof(State) <= 16 ? 4 : 1)
     for (unsigned i = 0; i < run.count; i++) own_running[i] = rule.combine(prefix, own_running[i]);
     __syncwarp();
-    pkmi_put_tile(rule, tiling, place, running);
+    pkmi_put_tile(rule, tiling, place, tile, running);
+  }
+}
+
+template <bool Scan, class Rule>
+static __global__ void __launch_bounds__(PKMI_MOST_THREADS, sizeof(typename Rule::State) <= 8 ? 4 : 1)
+    pkmi_fold_rows(const __grid_constant__ pkmi_tiles tiles, const __grid_constant__ Rule rule, pkmi_u64 *workspace) {
+  pkmi_place place = pkmi_find_place(tiles, !Scan && tiles.parts > 1 ? pkmi_take_ticket(workspace) : blockIdx.x);
+  if (place.rows == 0) return;
+  for (pkmi_u64 tile = place.first_tile; tile < place.end_tile; tile++) {
+    pkmi_fold_tile<Scan>(rule, tiles, place, tile, workspace);
+    __syncwarp();
   }
 }
 
 // Queues the work. `workspace` has pkmi_relay_bytes.
 template <bool Scan, class Rule>
 static cudaError_t pkmi_launch_fold(const Rule &rule, const void *data, pkmi_u64 rows, pkmi_u64 pitch,
-                                    unsigned element_bytes, pkmi_tiling tiling, unsigned warps, void *workspace,
+                                    unsigned element_bytes, const pkmi_dense_shape &shape, void *workspace,
                                     cudaStream_t stream) {
   const unsigned state_bytes = sizeof(typename Rule::State);
-  pkmi_tiles tiles =
-      pkmi_describe_tiles(data, rows, pitch, element_bytes, tiling, Scan ? PKMI_FAN * tiling.run * state_bytes : 0);
-  size_t relay_bytes = pkmi_relay_bytes(&tiling, rows, state_bytes);
-  cudaError_t error = relay_bytes ? cudaMemsetAsync(workspace, 0, relay_bytes, stream) : cudaSuccess;
-  if (error != cudaSuccess) return error;
-  return pkmi_launch_warps(pkmi_fold_rows<Scan, Rule>, tiles, tiling.tiles, warps, stream, rule, (pkmi_u64 *)workspace);
+  if (size_t relay_bytes = pkmi_relay_bytes(&shape, rows, state_bytes)) {
+    // A scan in one pass, each tile waiting for its totals, took 1.7 to 1.9 times the floor. Two take 1.25 to 1.55.
+    cudaError_t error = Scan ? pkmi_launch_fold<false>(rule, data, rows, pitch, element_bytes, shape, workspace, stream)
+                             : cudaMemsetAsync(workspace, 0, relay_bytes, stream);
+    if (error != cudaSuccess) return error;
+  }
+  unsigned states = pkmi_running_states(Scan, shape.tiling) + PKMI_FAN * pkmi_levels(shape.tiling);
+  pkmi_tiles tiles = pkmi_describe_tiles(data, rows, pitch, element_bytes, shape, states * state_bytes);
+  return pkmi_launch_warps(pkmi_fold_rows<Scan, Rule>, tiles, shape.warps, stream, rule, (pkmi_u64 *)workspace);
 }
 
 #endif

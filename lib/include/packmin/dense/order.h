@@ -27,10 +27,10 @@ PKMI_INLINE pkmi_u64 pkmi_divide_up(pkmi_u64 a, pkmi_u64 b) { return a / b + (a 
 PKMI_INLINE pkmi_u64 pkmi_lesser(pkmi_u64 a, pkmi_u64 b) { return a < b ? a : b; }
 
 /* The longest run, if a column takes this much shared memory. One past a power of two, so that rows of 2^k columns
- * fill their tiles. About 8 KB for each warp measured best on an H100. */
+ * fill their tiles. 8 to 12 KB for each warp measured best on an H100. */
 PKMI_INLINE unsigned pkmi_longest_run(unsigned column_bytes) {
   unsigned run = 256;
-  while (run * column_bytes > 256) run /= 2;
+  while (run * column_bytes > 384) run /= 2;
   return run | 1;
 }
 
@@ -49,17 +49,6 @@ PKMI_INLINE pkmi_u64 pkmi_tile_start(const pkmi_tiling *tiling, pkmi_u64 tile) {
 
 PKMI_INLINE unsigned pkmi_tile_columns(const pkmi_tiling *tiling, pkmi_u64 tile) {
   return (unsigned)pkmi_lesser(tiling->length - pkmi_tile_start(tiling, tile), tiling->run << tiling->lane_bits);
-}
-
-/* Room for the totals of a row's tiles, and of its groups at every level. */
-PKMI_INLINE pkmi_u64 pkmi_totals_in_row(const pkmi_tiling *tiling) {
-  return tiling->tiles + tiling->tiles / (PKMI_FAN - 1);
-}
-
-/* The workspace in which tiles pass on their totals: a ticket counter, then 8 bytes for each 4 of a total. */
-PKMI_INLINE pkmi_u64 pkmi_relay_bytes(const pkmi_tiling *tiling, pkmi_u64 rows, unsigned state_bytes) {
-  if (tiling->tiles == 1 || rows == 0) return 0;
-  return 8 * (1 + rows * pkmi_totals_in_row(tiling) * pkmi_divide_up(state_bytes, 4));
 }
 
 #endif

@@ -24,7 +24,7 @@ static PKMI_DEVICE State pkmi_from_lane(State state, unsigned lane) {
   return cub::ShuffleIndex<PKMI_FAN>(state, (int)lane, PKMI_WHOLE_WARP);
 }
 
-// Blocks take their work in the order in which they start. A tile waits only for earlier ones, so never for a block
+// Blocks take their work in the order in which they start. A warp waits only for earlier ones, so never for a block
 // that has not started.
 static PKMI_DEVICE pkmi_u64 pkmi_take_ticket(pkmi_u64 *workspace) {
   __shared__ pkmi_u64 ticket;
@@ -62,28 +62,46 @@ struct pkmi_mail {
   }
 };
 
-// Posts a tile's total, and that of each group which it ends. If `wanted`, puts the earlier tiles before `prefix`.
-// A group's total is posted before any wait at a higher level, so waits chain no deeper than there are levels.
-template <class Rule, class State>
-static PKMI_DEVICE State pkmi_relay(const Rule &rule, const pkmi_tiles &tiles, const pkmi_place &place,
-                                    pkmi_u64 *workspace, State total, State prefix, bool wanted) {
+// The levels at which a warp keeps a total for each lane.
+static inline unsigned pkmi_levels(const pkmi_tiling &tiling) {
+  unsigned levels = 0;
+  for (pkmi_u64 count = tiling.tiles; count > 0 && tiling.tiles > 1; count /= PKMI_FAN) levels++;
+  return levels;
+}
+
+// Notes a tile's total, and that of each group which it ends. If `wanted`, puts the earlier tiles before `prefix`.
+//
+// `known` is this lane's total at the lowest level, in shared memory. Totals from before the warp's part come by mail,
+// which reductions post. A scan that shares rows follows a reduction, so it finds its mail waiting. A group's total is
+// posted before any wait at a higher level, and only a part's last tile waits, so waits chain no deeper than the
+// levels.
+template <bool Scan, class Rule, class State>
+static PKMI_DEVICE State pkmi_relay(const Rule &rule, const pkmi_tiles &tiles, const pkmi_place &place, pkmi_u64 tile,
+                                    State *known, pkmi_u64 *workspace, State total, State prefix, bool wanted) {
   pkmi_u64 in_row = pkmi_totals_in_row(&tiles.tiling);
-  pkmi_mail<State> mail = {workspace + 1 + place.first_row * in_row * pkmi_mail<State>::PIECES, in_row};
+  pkmi_mail<State> mail = {workspace + 1, in_row};
+  pkmi_u64 level_slot = place.first_row * in_row * mail.PIECES;
+  pkmi_u64 first_own = Scan && tile != place.first_tile ? 0 : place.first_tile;
   unsigned lane = pkmi_lane_id();
   bool ends = true;
-  for (pkmi_u64 index = place.part, count = tiles.tiling.tiles;; index /= PKMI_FAN, count /= PKMI_FAN) {
+  for (pkmi_u64 index = tile, count = tiles.tiling.tiles;; index /= PKMI_FAN, count /= PKMI_FAN) {
     unsigned earlier = index % PKMI_FAN;
-    if (ends && lane == 0) mail.post(index, total);
+    if (ends && lane == earlier) {
+      *known = total;
+      if (!Scan && tiles.parts > 1) mail.post(level_slot + index, total);
+    }
     ends &= earlier == PKMI_FAN - 1;
     if (index == 0 || !(ends || wanted)) return prefix;
     if (earlier > 0) {
-      State state = lane == earlier && ends ? total : rule.identity();
-      if (lane < earlier) mail.await(index - earlier + lane, &state);
-      state = pkmi_scan_lanes(rule, state, lane, earlier + 1);
-      prefix = rule.combine(pkmi_from_lane(state, earlier - 1), prefix);
-      total = pkmi_from_lane(state, earlier);
+      pkmi_u64 sibling = index - earlier + lane;
+      if (sibling < first_own) mail.await(level_slot + sibling, known);
+      State through = pkmi_scan_lanes(rule, lane < earlier + ends ? *known : rule.identity(), lane, earlier + ends);
+      prefix = rule.combine(pkmi_from_lane(through, earlier - 1), prefix);
+      if (ends) total = pkmi_from_lane(through, earlier);
     }
-    mail.slots += count;
+    level_slot += count;
+    first_own /= PKMI_FAN;
+    known += PKMI_FAN;
   }
 }
 

@@ -7,7 +7,7 @@
 
 #include <cuda_runtime.h>
 
-#include "order.h"
+#include "shape.h"
 
 #define PKMI_DEVICE __device__ __forceinline__
 
@@ -18,6 +18,7 @@ struct pkmi_tiles {
   const char *data, *end;
   pkmi_u64 rows, pitch_bytes;
   pkmi_tiling tiling;
+  pkmi_u64 span, parts;
   unsigned element_bytes;
   unsigned row_vectors;     // the most that a row's part of a tile touches
   unsigned row_reciprocal;  // of that
@@ -40,8 +41,16 @@ static PKMI_DEVICE unsigned pkmi_quotient(unsigned dividend, unsigned reciprocal
 }
 
 static inline pkmi_tiles pkmi_describe_tiles(const void *data, pkmi_u64 rows, pkmi_u64 pitch, unsigned element_bytes,
-                                             pkmi_tiling tiling, unsigned more_bytes) {
-  pkmi_tiles tiles = {(const char *)data, nullptr, rows, pitch * element_bytes, tiling, element_bytes, 0, 0, 0, 0, 0};
+                                             const pkmi_dense_shape &shape, unsigned more_bytes) {
+  const pkmi_tiling &tiling = shape.tiling;
+  pkmi_tiles tiles = {};
+  tiles.data = (const char *)data;
+  tiles.rows = rows;
+  tiles.pitch_bytes = pitch * element_bytes;
+  tiles.tiling = tiling;
+  tiles.span = shape.span;
+  tiles.parts = pkmi_parts_in_row(&shape);
+  tiles.element_bytes = element_bytes;
   unsigned tile_rows = PKMI_FAN >> tiling.lane_bits;
   unsigned row_bytes = pkmi_tile_columns(&tiling, 0) * element_bytes;
   if (row_bytes) tiles.end = tiles.data + (rows - 1) * tiles.pitch_bytes + tiling.length * element_bytes;
@@ -57,13 +66,18 @@ static inline pkmi_tiles pkmi_describe_tiles(const void *data, pkmi_u64 rows, pk
   return tiles;
 }
 
-// Launches a warp for each of `parts` parts of a row, or for each set of rows that share a tile.
+// Launches a warp for each part of a row, or for each set of rows that share a tile.
 template <class... Args>
-static cudaError_t pkmi_launch_warps(void (*kernel)(pkmi_tiles, Args...), pkmi_tiles tiles, pkmi_u64 parts,
-                                     unsigned warps, cudaStream_t stream, Args... args) {
+static cudaError_t pkmi_launch_warps(void (*kernel)(pkmi_tiles, Args...), pkmi_tiles tiles, unsigned warps,
+                                     cudaStream_t stream, Args... args) {
   const unsigned shared_without_asking = 47 * 1024;
   while (warps > 1 && warps * tiles.warp_bytes > shared_without_asking) warps /= 2;
-  pkmi_u64 blocks = pkmi_divide_up(pkmi_divide_up(tiles.rows, PKMI_FAN >> tiles.tiling.lane_bits) * parts, warps);
+  if (tiles.warp_bytes > shared_without_asking) {
+    cudaError_t error =
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)tiles.warp_bytes);
+    if (error != cudaSuccess) return error;
+  }
+  pkmi_u64 blocks = pkmi_divide_up(pkmi_divide_up(tiles.rows, PKMI_FAN >> tiles.tiling.lane_bits) * tiles.parts, warps);
   if (blocks > 0x7FFFFFFFU) return cudaErrorInvalidConfiguration;
   void *pointers[] = {&tiles, &args...};
   return cudaLaunchKernel((const void *)kernel, (unsigned)blocks, warps * PKMI_FAN, pointers,
@@ -79,20 +93,23 @@ static PKMI_DEVICE char *pkmi_warp_memory(const pkmi_tiles &tiles) {
 
 // A warp's work, and this lane's place in it.
 struct pkmi_place {
-  pkmi_u64 first_row, part;
+  pkmi_u64 first_row, part, first_tile, end_tile;
   unsigned rows;   // 0 for a warp with no work
   unsigned lanes;  // for each row
   unsigned row;    // this lane's, from first_row; it may be past the last
   unsigned rank;   // among that row's lanes
 };
 
-static PKMI_DEVICE pkmi_place pkmi_find_place(const pkmi_tiles &tiles, pkmi_u64 parts, pkmi_u64 block) {
+static PKMI_DEVICE pkmi_place pkmi_find_place(const pkmi_tiles &tiles, pkmi_u64 block) {
   unsigned bits = tiles.tiling.lane_bits;
   pkmi_u64 warp = block * (blockDim.x / PKMI_FAN) + threadIdx.x / PKMI_FAN;
-  pkmi_place place = {warp << (PKMI_FAN_BITS - bits), 0, 0, 1U << bits, pkmi_lane_id() >> bits, 0};
-  if (parts > 1) {
-    place.first_row = warp / parts;
-    place.part = warp - place.first_row * parts;
+  pkmi_place place = {warp << (PKMI_FAN_BITS - bits), 0, 0, tiles.tiling.tiles, 0, 1U << bits,
+                      pkmi_lane_id() >> bits,         0};
+  if (tiles.parts > 1) {
+    place.first_row = warp / tiles.parts;
+    place.part = warp - place.first_row * tiles.parts;
+    place.first_tile = place.part * tiles.span;
+    place.end_tile = pkmi_lesser(place.first_tile + tiles.span, place.end_tile);
   }
   if (place.first_row < tiles.rows) place.rows = (unsigned)pkmi_lesser(tiles.rows - place.first_row, PKMI_FAN >> bits);
   place.rank = pkmi_lane_id() & (place.lanes - 1);
