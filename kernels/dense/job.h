@@ -55,6 +55,11 @@ PKMI_INLINE pkmi_family pkmi_job_family(const pkmi_dense_job *job) {
   return job->length < UINT32_MAX ? pkmi_word_family(job->type) : PKMI_WIDE_WORDS;
 }
 
+/* Whether the order of association can change a result. A sum of times that wraps onto NaT stays there. */
+PKMI_INLINE int pkmi_order_shows(const pkmi_dense_job *job) {
+  return pkmi_is_arithmetic(job->op) && (pkmi_is_float(pkmi_type_kind(job->type)) || job->type == PKM_TIME64);
+}
+
 PKMI_INLINE unsigned pkmi_state_bytes(pkmi_family family) {
   if (family == PKMI_WIDE_WORDS) return 16;
   return family == PKMI_FLOATS ? 4 : 8;

@@ -60,28 +60,45 @@ PKMI_INLINE pkm_wide pkmi_carry(pkmi_family family, const pkmi_dense_job *job, p
   return pkmi_lift(pkmi_element(family == PKMI_FLOATS ? PKM_F32 : PKM_U64, job->carry_values, row));
 }
 
+/* A state as it is written out. */
+typedef struct {
+  pkmi_u64 raw;
+  int64_t column;
+} pkmi_result;
+
+PKMI_INLINE pkmi_result pkmi_word_result(int mode, pkm_type type, const pkmi_dense_job *job, pkmi_u64 row,
+                                         pkm_wide word) {
+  int op = job->op & (PKM_MAX | PKM_PROPAGATE_NAN);
+  long long place = pkmi_row(mode, op, word);
+  pkmi_result result = {pkmi_value_raw(type, pkmi_unkey(pkmi_type_kind(type), op, pkmi_payload(mode, op, word))),
+                        (int64_t)(job->first_column + (pkmi_u64)place - 1)};
+  if (place <= 0) {
+    result.column = place < 0 ? -1 : job->carry_columns[row];
+    if (place < 0) result.raw = job->fill;
+  }
+  return result;
+}
+
+PKMI_INLINE pkmi_result pkmi_result_of(pkmi_family family, pkm_type type, const pkmi_dense_job *job, pkmi_u64 row,
+                                       pkm_wide state) {
+  if (pkmi_has_words(family)) return pkmi_word_result(pkmi_family_mode(family), type, job, row, state);
+  pkmi_result result = {state.hi, -1};
+  /* Processors differ in which NaN they make. */
+  pkmi_kind kind = family == PKMI_FLOATS ? PKMI_F32 : PKMI_F64;
+  if (family != PKMI_INTEGERS && pkmi_is_nan(kind, state.hi)) result.raw = pkmi_missing(kind);
+  if (family == PKMI_FLOATS) result.raw >>= 32;
+  return result;
+}
+
+PKMI_INLINE void pkmi_write_result(pkmi_family family, pkm_type type, pkmi_results out, pkmi_u64 index,
+                                   pkmi_result result) {
+  if (pkmi_has_words(family) && out.columns) out.columns[index] = result.column;
+  if (out.values) pkmi_write(pkmi_result_bytes(family, type), out.values, index, result.raw);
+}
+
 PKMI_INLINE void pkmi_put_result(pkmi_family family, pkm_type type, const pkmi_dense_job *job, pkmi_results out,
                                  pkmi_u64 row, pkmi_u64 index, pkm_wide state) {
-  pkmi_kind kind = pkmi_type_kind(type);
-  pkmi_u64 raw = state.hi;
-  if (pkmi_has_words(family)) {
-    int mode = pkmi_family_mode(family);
-    int op = job->op & (PKM_MAX | PKM_PROPAGATE_NAN);
-    long long place = pkmi_row(mode, op, state);
-    raw = pkmi_value_raw(type, pkmi_unkey(kind, op, pkmi_payload(mode, op, state)));
-    int64_t column = (int64_t)(job->first_column + (pkmi_u64)place - 1);
-    if (place <= 0) {
-      column = place < 0 ? -1 : job->carry_columns[row];
-      if (place < 0) raw = job->fill;
-    }
-    if (out.columns) out.columns[index] = column;
-  } else if (family != PKMI_INTEGERS) {
-    /* Processors differ in which NaN they make. */
-    kind = family == PKMI_FLOATS ? PKMI_F32 : PKMI_F64;
-    if (pkmi_is_nan(kind, raw)) raw = pkmi_missing(kind);
-    if (family == PKMI_FLOATS) raw >>= 32;
-  }
-  if (out.values) pkmi_write(pkmi_result_bytes(family, type), out.values, index, raw);
+  pkmi_write_result(family, type, out, index, pkmi_result_of(family, type, job, row, state));
 }
 
 #endif

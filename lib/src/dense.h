@@ -21,9 +21,9 @@ void pkmi_top_on_cpu(const pkmi_dense_job *job, uint64_t threads);
 /* The columns in one step of a CPU thread. */
 enum { PKMI_DENSE_STEP = 1 << 15 };
 
-/* A row that is long enough for threads to share, in a matrix with too few rows to keep them busy. */
-static inline int pkmi_threads_share_rows(const pkmi_dense_job *job) {
-  return job->rows < 256 && job->length >= 16ULL * PKMI_DENSE_STEP;
+/* Whether rows that can be cut into this many parts keep more threads busy that way than whole. */
+static inline int pkmi_threads_share_rows(const pkmi_dense_job *job, uint64_t parts) {
+  return job->rows < 256 && parts > 4 * job->rows;
 }
 
 static inline uint64_t pkmi_rows_in_step(const pkmi_dense_job *job) {

@@ -6,7 +6,7 @@
 #include "lib/src/dense_types.h"
 #include "lib/src/threads.h"
 
-enum { MOST_LEVELS = 64 / PKMI_FAN_BITS + 1, MOST_PARTS = PKMI_FAN * PKMI_FAN };
+enum { MOST_LEVELS = 64 / PKMI_FAN_BITS + 1, MOST_PARTS = PKMI_FAN * PKMI_FAN, LONGEST_EXACT_RUN = 129 };
 
 /* A thread's way along one row. At each level it holds the totals that precede it in its group. */
 typedef struct {
@@ -58,31 +58,53 @@ static unsigned find_earlier(const walk *w, pkm_wide *earlier) {
   return count;
 }
 
-/* Folds `count` columns into `*total`. If there is a prefix, also writes each column's result. */
-PKMI_INLINE void fold_run(pkm_type type, pkmi_family family, const walk *w, uint64_t column, unsigned count,
-                          const pkm_wide *prefix, pkm_wide *total) {
+/* These two fold `count` columns. If there is a prefix, they also write each column's result. */
+PKMI_INLINE pkm_wide add_up_run(pkm_type type, int plain_op, const walk *w, uint64_t column, unsigned count,
+                                const pkm_wide *prefix) {
   const pkmi_dense_job job = *w->job; /* a copy, which no store can alias */
   const char *elements = pkmi_dense_at(&job, w->row, column);
-  int op = job.op & ~PKM_FIRST;
-  uint64_t row = w->row;
+  uint64_t first = w->row * job.length + column;
+  pkmi_family family = pkmi_arithmetic_family(type);
   pkm_wide before = prefix ? *prefix : PKM_WIDE_EMPTY;
-  pkm_wide state = pkmi_identity(family, op);
+  pkm_wide state = pkmi_identity(family, plain_op);
   for (unsigned i = 0; i < count; i++) {
-    state = pkmi_combine(family, type, op, state,
-                         pkmi_state_of(family, type, op, pkmi_element(type, elements, i), column + i));
+    int op = plain_op | (job.op & PKM_PROPAGATE_NAN);
+    pkm_wide next = pkmi_state_of(family, type, op, pkmi_element(type, elements, i), 0);
+    state = pkmi_combine(family, type, plain_op, state, next);
     if (!prefix) continue;
-    pkmi_put_result(family, type, &job, job.running, row, row * job.length + column + i,
-                    pkmi_combine(family, type, op, before, state));
+    pkmi_put_result(family, type, &job, job.running, 0, first + i, pkmi_combine(family, type, plain_op, before, state));
   }
-  *total = state;
+  return state;
 }
 
-PKMI_INLINE void fold_typed_run(pkm_type type, const walk *w, uint64_t column, unsigned count, const pkm_wide *prefix,
-                                pkm_wide *total) {
-  if (pkmi_is_arithmetic(w->job->op)) {
-    fold_run(type, pkmi_arithmetic_family(type), w, column, count, prefix, total);
+/* The total may include the prefix, as a word counts once however often it is met. */
+PKMI_INLINE pkm_wide find_best_in_run(pkm_type type, const walk *w, uint64_t column, unsigned count,
+                                      const pkm_wide *prefix) {
+  const pkmi_dense_job job = *w->job;
+  const char *elements = pkmi_dense_at(&job, w->row, column);
+  uint64_t first = w->row * job.length + column;
+  pkm_wide best = prefix ? *prefix : PKM_WIDE_EMPTY;
+  pkmi_result result = pkmi_result_of(PKMI_WIDE_WORDS, type, &job, w->row, best);
+  for (unsigned i = 0; i < count; i++) {
+    pkm_wide word =
+        pkmi_state_of(PKMI_WIDE_WORDS, type, job.op & ~PKM_FIRST, pkmi_element(type, elements, i), column + i);
+    if (__builtin_expect(pkm_wide_less(word, best), 0)) {
+      best = word;
+      if (prefix) result = pkmi_result_of(PKMI_WIDE_WORDS, type, &job, w->row, best);
+    }
+    if (prefix) pkmi_write_result(PKMI_WIDE_WORDS, type, job.running, first + i, result);
+  }
+  return best;
+}
+
+PKMI_INLINE void fold_run(pkm_type type, const walk *w, uint64_t column, unsigned count, const pkm_wide *prefix,
+                          pkm_wide *total) {
+  if (!pkmi_is_arithmetic(w->job->op)) {
+    *total = find_best_in_run(type, w, column, count, prefix);
+  } else if (pkmi_multiplies(w->job->op)) {
+    *total = add_up_run(type, PKM_PROD, w, column, count, prefix);
   } else {
-    fold_run(type, PKMI_WIDE_WORDS, w, column, count, prefix, total);
+    *total = add_up_run(type, PKM_SUM, w, column, count, prefix);
   }
 }
 
@@ -106,7 +128,7 @@ static pkm_wide fold_tile(const walk *w) {
       prefix = through(job, runs, run);
       for (unsigned i = 0; i < earlier_count; i++) prefix = combine(job, earlier[i], prefix);
     }
-    PKMI_WITH_TYPE(job->type, fold_typed_run, w, column, count, scans ? &prefix : NULL, &runs[run])
+    PKMI_WITH_TYPE(job->type, fold_run, w, column, count, scans ? &prefix : NULL, &runs[run])
     if (last) {
       pkmi_put_result(family_of(job->type, job->op), job->type, job, job->totals, w->row, w->row,
                       combine(job, prefix, runs[run]));
@@ -181,12 +203,14 @@ static void share_rows(work *shared, uint64_t threads) {
 }
 
 void pkmi_fold_on_cpu(const pkmi_dense_job *job, const pkmi_tiling *tiling, uint64_t threads) {
+  /* Where the order does not show, longer runs spend less on the tree. */
+  const pkmi_tiling coarse = pkmi_tile_row(job->length, LONGEST_EXACT_RUN);
   /* The caller may flush denormals or round another way, which a GPU would not. New threads inherit this. */
   fenv_t callers;
   (void)fegetenv(&callers);
   (void)fesetenv(FE_DFL_ENV);
-  work shared = {.job = job, .tiling = tiling};
-  if (threads != 1 && pkmi_threads_share_rows(job)) {
+  work shared = {.job = job, .tiling = pkmi_order_shows(job) ? tiling : &coarse};
+  if (threads != 1 && pkmi_threads_share_rows(job, shared.tiling->tiles / PKMI_FAN)) {
     share_rows(&shared, threads);
   } else {
     pkmi_in_parallel(threads, pkmi_divide_up(job->rows, pkmi_rows_in_step(job)), fold_rows, &shared);

@@ -14,7 +14,7 @@ pkmi_dense_shape pkmi_plan_dense(const pkmi_dense_job *job, int scans) {
   if (job->n > 1) return plan_top(job);
   pkmi_family family = pkmi_job_family(job);
   /* Where the order shows, a reduction is cut up as its scan is, to have the same bytes as that scan's total. */
-  int as_scan = scans || family == PKMI_FLOATS || family == PKMI_DOUBLES || job->type == PKM_TIME64;
+  int as_scan = scans || pkmi_order_shows(job);
   unsigned column_bytes = pkmi_type_bytes(job->type) + (as_scan ? pkmi_state_bytes(family) : 0);
   return pkmi_choose_shape(pkmi_tile_row(job->length, pkmi_longest_run(column_bytes)), job->rows, scans);
 }

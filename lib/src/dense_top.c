@@ -78,13 +78,13 @@ static void top_of_part(const void *argument, uint64_t part) {
 }
 
 void pkmi_top_on_cpu(const pkmi_dense_job *job, uint64_t threads) {
-  if (!pkmi_threads_share_rows(job)) {
+  /* Each part starts a list afresh, so there are no more of them than threads can use. */
+  const uint64_t most_parts = 1024;
+  uint64_t parts = pkmi_lesser(job->length / PKMI_DENSE_STEP, most_parts);
+  if (threads == 1 || !pkmi_threads_share_rows(job, parts)) {
     pkmi_in_parallel(threads, pkmi_divide_up(job->rows, pkmi_rows_in_step(job)), top_of_rows, job);
     return;
   }
-  /* Each part starts a list afresh, so there are no more of them than threads can use. */
-  const uint64_t most_parts = 512;
-  uint64_t parts = pkmi_lesser(job->length / PKMI_DENSE_STEP, most_parts);
   pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   list best;
   shared_row shared = {job, 0, pkmi_divide_up(job->length, parts), &best, &lock};
