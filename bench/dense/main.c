@@ -18,8 +18,8 @@ static const char USAGE[] =
 static const char *const TASKS[DENSE_TASKS] = {"argmin", "top-8", "running-argmin", "running-sum"};
 static const char *const INPUTS[DENSE_INPUTS] = {"random", "falling", "tied"};
 /* Among the odd widths, 2531, 2081, 161 and 67 are just past the edge of a tile, where runs are shortest. */
-static const uint64_t WIDTHS[] = {ELEMENTS, 1 << 24, 1000003, 1 << 18, 1 << 17, 100003, 1 << 16, 50257, 16384, 4096,
-                                  2531,     2081,    1024,    256,     161,     128,    67,      33,    32};
+static const uint64_t WIDTHS[] = {ELEMENTS, 1 << 24, 1 << 22, 1000003, 1 << 18, 1 << 17, 100003, 1 << 16, 50257, 16384,
+                                  4096,     2531,    2081,    1024,    256,     161,     128,    67,      33,    32};
 
 static struct {
   regex_t only;
@@ -93,6 +93,10 @@ static double time_median(const dense_case *c, dense_contender *run, const pkmi_
   return times[COUNT_OF(times) / 2];
 }
 
+static void print_shape(const pkmi_dense_shape *shape) {
+  printf(" run %u, span %llu, %s", shape->tiling.run, shape->span, shape->two_passes ? "two passes, " : "");
+}
+
 /* Times each shape once, and the fastest again, so that its luck does not count. */
 static double time_sweep(const dense_case *c, pkmi_dense_shape *best) {
   pkmi_dense_shape shapes[MOST_SHAPES];
@@ -102,7 +106,11 @@ static double time_sweep(const dense_case *c, pkmi_dense_shape *best) {
     if (ms < least) *best = shapes[i];
     least = fminf(least, ms);
     if (!options.verbose) continue;
-    if (shapes[i].warps == 1) printf("\n    run %u, span %llu, warps 1 to 8:", shapes[i].tiling.run, shapes[i].span);
+    if (shapes[i].warps == 1) {
+      printf("\n   ");
+      print_shape(&shapes[i]);
+      printf("warps 1 to 8:");
+    }
     printf(" %.3f", ms);
   }
   return time_median(c, NULL, best);
@@ -126,7 +134,8 @@ static void run_case(const char *name, const dense_case *c) {
   if (options.sweep) {
     pkmi_dense_shape best = {.warps = 0};
     report(name, "sweep", time_sweep(c, &best), floor_ms);
-    printf(" [run %u, span %llu, warps %u]", best.tiling.run, best.span, best.warps);
+    print_shape(&best);
+    printf("warps %u", best.warps);
   }
   printf("\n");
   (void)fflush(NULL);

@@ -34,21 +34,29 @@ static pkmi_dense_job job_of(const dense_case *c) {
   return job;
 }
 
-unsigned list_shapes(const dense_case *c, pkmi_dense_shape shapes[MOST_SHAPES]) {
-  static const unsigned runs[DENSE_TASKS][4] = {
-      {17, 33, 65, 129}, {17, 33, 65, PKMI_LONGEST_TOP_RUN}, {9, 17, 33, 65}, {9, 17, 33, 65}};
-  static const uint64_t spans[] = {1, 2, 4, 8, 16, 64, UINT64_MAX};
+/* Adds a shape with each size of block, unless it is hopeless. */
+static void add_shapes(const dense_case *c, pkmi_dense_shape shape, pkmi_dense_shape *shapes, unsigned *count) {
   const uint64_t too_few_warps = 200;
   pkmi_dense_job job = job_of(c);
+  int parts_wait_in_turn = c->task >= RUNNING_ARGMIN && !shape.two_passes && shape.span > 1;
+  if (c->rows * (parts_wait_in_turn ? 1 : pkmi_parts_in_row(&shape)) < too_few_warps) return;
+  if (pkmi_dense_workspace(&job, &shape) > c->scratch_bytes) return;
+  for (shape.warps = 1; shape.warps <= 8; shape.warps *= 2) shapes[(*count)++] = shape;
+}
+
+unsigned list_shapes(const dense_case *c, pkmi_dense_shape shapes[MOST_SHAPES]) {
+  static const unsigned runs[DENSE_TASKS][4] = {
+      {33, 65, 129, 257}, {17, 33, 65, PKMI_LONGEST_TOP_RUN}, {9, 17, 33, 65}, {9, 17, 33, 65}};
+  static const uint64_t spans[] = {1, 2, 4, 16, UINT64_MAX};
   unsigned count = 0;
   for (size_t i = 0; i < COUNT_OF(runs[0]); i++) {
     pkmi_tiling tiling = pkmi_tile_row(c->columns, runs[c->task][i]);
     if (count > 0 && shapes[count - 1].tiling.run == tiling.run) continue;
     for (size_t j = 0; j < COUNT_OF(spans) && (j == 0 || spans[j - 1] < tiling.tiles); j++) {
-      pkmi_dense_shape shape = {tiling, pkmi_lesser(spans[j], tiling.tiles), 1};
-      if (c->rows * pkmi_parts_in_row(&shape) < too_few_warps) continue;
-      if (pkmi_dense_workspace(&job, &shape) > c->scratch_bytes) continue;
-      for (; shape.warps <= 8; shape.warps *= 2) shapes[count++] = shape;
+      pkmi_dense_shape shape = {tiling, pkmi_lesser(spans[j], tiling.tiles), 0, 0};
+      add_shapes(c, shape, shapes, &count);
+      shape.two_passes = 1;
+      if (c->task >= RUNNING_ARGMIN && shape.span < tiling.tiles) add_shapes(c, shape, shapes, &count);
     }
   }
   return count;

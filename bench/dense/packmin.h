@@ -7,7 +7,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { MOST_SHAPES = 128 };
+enum { MOST_SHAPES = 160 };
 
 dense_contender with_public_calls;
 

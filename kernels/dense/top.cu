@@ -121,7 +121,8 @@ static __global__ void __launch_bounds__(PKMI_MOST_THREADS, 4)
   List<Family> list = {lists + place.row * (room | 1), room, 0};
 
   for (pkmi_u64 tile = place.first_tile; tile < place.end_tile; tile++) {
-    pkmi_run run = pkmi_stage(tiles, place, tile);
+    pkmi_fetch_tile(tiles, place, tile);
+    pkmi_run run = pkmi_await_run(tiles, place, tile);
     Tournament<Family> lane(tournaments, tiles, run, job.type, by_value(job.op));
     if (tile == place.first_tile) {
       start_lists(place, run.column, lane, &list);

@@ -4,19 +4,23 @@
 static pkmi_dense_shape plan_top(const pkmi_dense_job *job) {
   /* Drawing n words costs the same from a run of any length, so runs are as long as they can be. */
   unsigned longest = pkmi_type_bytes(job->type) == 8 ? PKMI_LONGEST_TOP_RUN / 2 : PKMI_LONGEST_TOP_RUN;
-  pkmi_dense_shape shape = pkmi_choose_shape(pkmi_tile_row(job->length, longest), job->rows, 0);
-  /* A warp's list should be small beside its tiles. */
-  while (16 * shape.span < job->n && shape.span < shape.tiling.tiles) shape.span *= 2;
+  pkmi_dense_shape shape =
+      pkmi_choose_shape(pkmi_tile_row(job->length, longest), job->rows, pkmi_type_bytes(job->type), 0);
+  /* Each warp draws all n from its first tile, and leaves a list that should be small beside its tiles. */
+  pkmi_stretch_span(&shape, job->rows, job->n / 2);
+  while (16 * shape.span < job->n) shape.span *= 2;
   return shape;
 }
 
 pkmi_dense_shape pkmi_plan_dense(const pkmi_dense_job *job, int scans) {
   if (job->n > 1) return plan_top(job);
-  pkmi_family family = pkmi_job_family(job);
+  unsigned element_bytes = pkmi_type_bytes(job->type);
   /* Where the order shows, a reduction is cut up as its scan is, to have the same bytes as that scan's total. */
   int as_scan = scans || pkmi_order_shows(job);
-  unsigned column_bytes = pkmi_type_bytes(job->type) + (as_scan ? pkmi_state_bytes(family) : 0);
-  return pkmi_choose_shape(pkmi_tile_row(job->length, pkmi_longest_run(column_bytes)), job->rows, scans);
+  unsigned longest = pkmi_longest_run(element_bytes + (as_scan ? pkmi_state_bytes(pkmi_job_family(job)) : 0));
+  /* Tiles that pass on totals are better twice the size. */
+  if (!as_scan && job->length > (pkmi_u64)PKMI_FAN * longest) longest = 2 * longest - 1;
+  return pkmi_choose_shape(pkmi_tile_row(job->length, longest), job->rows, element_bytes, scans);
 }
 
 size_t pkmi_dense_workspace(const pkmi_dense_job *job, const pkmi_dense_shape *shape) {

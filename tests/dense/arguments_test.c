@@ -10,7 +10,7 @@ typedef struct {
   int64_t *columns;
 } arguments;
 
-enum { ROWS = 2, COLUMNS = 20000, ELEMENTS = ROWS * COLUMNS, ROOM = 4096 };
+enum { ROWS = 2, COLUMNS = 30000, ELEMENTS = ROWS * COLUMNS, ROOM = 4096 };
 
 static arguments good(backend on) {
   arguments a = {context_on(on),
@@ -48,7 +48,7 @@ TEST_ON_BOTH(Arguments, ABadMatrixIsRefusedByName) {
   CHECK_REFUSED(try_reduce, a.matrix.type = PKM_NO_TYPE, "matrix.type");
   CHECK_REFUSED(try_scan, a.matrix.data = NULL, "matrix.data is NULL");
   CHECK_REFUSED(try_scan, a.matrix.data = (const char *)a.matrix.data + 2, "matrix.data is not aligned");
-  CHECK_REFUSED(try_reduce, a.matrix.pitch = COLUMNS - 1, "matrix.pitch is 19999");
+  CHECK_REFUSED(try_reduce, a.matrix.pitch = COLUMNS - 1, "matrix.pitch is 29999");
   CHECK_REFUSED(try_reduce, a.matrix.rows = 1ULL << 60, "the size of matrix overflows");
   CHECK_REFUSED(try_scan, a.matrix.pitch = UINT64_MAX, "the size of matrix overflows");
   CHECK_EQUAL(pkm_dense_reduce(NULL, NULL, NULL, NULL, NULL, NULL), PKM_BAD_ARGUMENT);
@@ -56,8 +56,8 @@ TEST_ON_BOTH(Arguments, ABadMatrixIsRefusedByName) {
 
 TEST_ON_BOTH(Arguments, ARangeOutsideTheMatrixIsRefused) {
   const pkm_range bad[] = {{0, COLUMNS + 1}, {COLUMNS + 1, COLUMNS + 1}, {3, 2}};
-  CHECK_REFUSED(try_reduce, a.reduce.range = &bad[0], "options.range is [0, 20001), which is not within");
-  CHECK_REFUSED(try_reduce, a.reduce.range = &bad[1], "options.range is [20001, 20001)");
+  CHECK_REFUSED(try_reduce, a.reduce.range = &bad[0], "options.range is [0, 30001), which is not within");
+  CHECK_REFUSED(try_reduce, a.reduce.range = &bad[1], "options.range is [30001, 30001)");
   CHECK_REFUSED(try_reduce, a.reduce.range = &bad[2], "backwards");
 }
 

@@ -77,11 +77,13 @@ TEST_ON_GPU(Launch, EveryShapeGivesTheCpusBytes) {
                           .length = p.columns,
                           .pitch = p.columns,
                           .fill = 0x7FC00000};
-    for (unsigned warps = 1; warps <= 8; warps++) {
+    for (unsigned round = 0; round < (p.n ? 8 : 16); round++) {
+      unsigned warps = 1 + round % 8;
       results out = make_room(&p, outputs_of(&p));
       *(p.n ? &job.totals : &job.running) = (pkmi_results){out.values, out.columns};
       pkmi_dense_shape shape = pkmi_plan_dense(&job, !p.n);
       shape.warps = warps;
+      shape.two_passes = round >= 8;
       if (!is_arithmetic(p.op)) shape.tiling = pkmi_tile_row(p.columns, 10 * (warps % 8) + 9);
       shape.span = 1ULL << (warps - 1);
       CHECK_CUDA(pkmi_launch_dense(&job, &shape, allocate(on, pkmi_dense_workspace(&job, &shape)), NULL));

@@ -81,6 +81,13 @@ TEST_ON_BOTH(LongRows, OnePastEachGroupOfTilesMatchesTheOracle) {
   }
 }
 
+TEST_ON_BOTH(LongRows, HundredsAreScannedInOnePass) {
+  uint64_t seed = 9;
+  problem p = {.type = PKM_F64, .op = PKM_MAX, .rows = 301, .padding = 1};
+  p.columns = longest_run(&p) * 128ULL + 1;
+  check_random(on, &seed, p, ANY_BITS);
+}
+
 static problem one_row(int op, unsigned n, const float *data, uint64_t columns) {
   return (problem){.type = PKM_F32, .op = op, .n = n, .rows = 1, .columns = columns, .data = data};
 }

@@ -52,19 +52,20 @@ static PKMI_DEVICE void pkmi_put_tile(const Rule &rule, const pkmi_tiling &tilin
 }
 
 // After its tile, a warp's shared memory holds a scan's running states, and then the totals that it knows.
-static __host__ __device__ __forceinline__ unsigned pkmi_running_states(bool scan, const pkmi_tiling &tiling) {
-  return scan ? PKMI_FAN * tiling.run : 0;
+template <bool Scan, class State>
+static __host__ __device__ __forceinline__ unsigned pkmi_running_bytes(const pkmi_tiling &tiling) {
+  return Scan ? PKMI_FAN * tiling.run * (unsigned)sizeof(State) : 0;
 }
 
-template <bool Scan, class Rule>
+template <bool Scan, class Rule, class State>
 static PKMI_DEVICE void pkmi_fold_tile(const Rule &rule, const pkmi_tiles &tiles, const pkmi_place &place,
-                                       pkmi_u64 tile, pkmi_u64 *workspace) {
-  using State = typename Rule::State;
+                                       pkmi_u64 tile, State *running, pkmi_known<State> *known, pkmi_u64 *workspace) {
   const pkmi_tiling &tiling = tiles.tiling;
-  pkmi_run run = pkmi_stage(tiles, place, tile);
-  State *running = (State *)(pkmi_warp_memory(tiles) + tiles.staged_bytes);
+  pkmi_run run = pkmi_await_run(tiles, place, tile);
   State *own_running = running + pkmi_lane_id() * tiling.run;
   State own = pkmi_fold_run<Scan>(rule, run, own_running);
+  __syncwarp();
+  if (tile + 1 < place.end_tile) pkmi_fetch_tile(tiles, place, tile + 1);
 
   // Everything before the run. A reduction needs it only in a row's last tile.
   State through = pkmi_scan_lanes(rule, own, place.rank, place.lanes);
@@ -72,9 +73,9 @@ static PKMI_DEVICE void pkmi_fold_tile(const Rule &rule, const pkmi_tiles &tiles
   if (place.rank == 0) prefix = rule.identity();
   bool wanted = Scan || tile == tiling.tiles - 1;
   if (tiling.tiles > 1) {
-    State *known = running + pkmi_running_states(Scan, tiling) + pkmi_lane_id();
+    pkmi_u64 first_known = Scan && tile != place.first_tile ? 0 : place.first_tile;
     State total = pkmi_from_lane(through, PKMI_FAN - 1);
-    prefix = pkmi_relay<Scan>(rule, tiles, place, tile, known, workspace, total, prefix, wanted);
+    prefix = pkmi_relay(rule, tiles, place.first_row, tile, known, first_known, workspace, total, prefix, wanted);
   }
 
   if (wanted && place.row < place.rows) {
@@ -91,32 +92,50 @@ static PKMI_DEVICE void pkmi_fold_tile(const Rule &rule, const pkmi_tiles &tiles
   }
 }
 
+// Warps that share rows have either a `workspace` for their mail, or a first pass's, in which it has `arrived`.
 template <bool Scan, class Rule>
 static __global__ void __launch_bounds__(PKMI_MOST_THREADS, sizeof(typename Rule::State) <= 8 ? 4 : 1)
-    pkmi_fold_rows(const __grid_constant__ pkmi_tiles tiles, const __grid_constant__ Rule rule, pkmi_u64 *workspace) {
-  pkmi_place place = pkmi_find_place(tiles, !Scan && tiles.parts > 1 ? pkmi_take_ticket(workspace) : blockIdx.x);
+    pkmi_fold_rows(const __grid_constant__ pkmi_tiles tiles, const __grid_constant__ Rule rule, pkmi_u64 *workspace,
+                   const pkmi_u64 *arrived) {
+  using State = typename Rule::State;
+  // A second pass starts at the end, which the first has left in the cache.
+  pkmi_u64 block = Scan && arrived ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+  pkmi_place place = pkmi_find_place(tiles, workspace ? pkmi_take_ticket(workspace) : block);
   if (place.rows == 0) return;
+  char *running = pkmi_warp_memory(tiles) + tiles.staged_bytes;
+  auto *known = (pkmi_known<State> *)(running + pkmi_running_bytes<Scan, State>(tiles.tiling)) + pkmi_lane_id();
+  pkmi_fetch_tile(tiles, place, place.first_tile);
+  if (Scan && arrived) pkmi_fetch_mail(tiles, place, arrived, known);
   for (pkmi_u64 tile = place.first_tile; tile < place.end_tile; tile++) {
-    pkmi_fold_tile<Scan>(rule, tiles, place, tile, workspace);
-    __syncwarp();
+    pkmi_fold_tile<Scan>(rule, tiles, place, tile, (State *)running, known, workspace);
   }
 }
 
 // Queues the work. `workspace` has pkmi_relay_bytes.
 template <bool Scan, class Rule>
 static cudaError_t pkmi_launch_fold(const Rule &rule, const void *data, pkmi_u64 rows, pkmi_u64 pitch,
-                                    unsigned element_bytes, const pkmi_dense_shape &shape, void *workspace,
+                                    unsigned element_bytes, pkmi_dense_shape shape, void *workspace,
                                     cudaStream_t stream) {
-  const unsigned state_bytes = sizeof(typename Rule::State);
-  if (size_t relay_bytes = pkmi_relay_bytes(&shape, rows, state_bytes)) {
-    // A scan in one pass, each tile waiting for its totals, took 1.7 to 1.9 times the floor. Two take 1.25 to 1.55.
-    cudaError_t error = Scan ? pkmi_launch_fold<false>(rule, data, rows, pitch, element_bytes, shape, workspace, stream)
-                             : cudaMemsetAsync(workspace, 0, relay_bytes, stream);
-    if (error != cudaSuccess) return error;
+  using State = typename Rule::State;
+  size_t relay_bytes = pkmi_relay_bytes(&shape, rows, sizeof(State));
+  pkmi_u64 *mail = nullptr;
+  const pkmi_u64 *arrived = nullptr;
+  cudaError_t error = cudaSuccess;
+  if (relay_bytes && Scan && shape.two_passes) {
+    error = pkmi_launch_fold<false>(rule, data, rows, pitch, element_bytes, shape, workspace, stream);
+    arrived = (pkmi_u64 *)workspace;
+    shape.span = 1;  // with no ticket to repay, writes are best kept together
+  } else if (relay_bytes) {
+    error = cudaMemsetAsync(workspace, 0, relay_bytes, stream);
+    mail = (pkmi_u64 *)workspace;
   }
-  unsigned states = pkmi_running_states(Scan, shape.tiling) + PKMI_FAN * pkmi_levels(shape.tiling);
-  pkmi_tiles tiles = pkmi_describe_tiles(data, rows, pitch, element_bytes, shape, states * state_bytes);
-  return pkmi_launch_warps(pkmi_fold_rows<Scan, Rule>, tiles, shape.warps, stream, rule, (pkmi_u64 *)workspace);
+  if (error != cudaSuccess) return error;
+  unsigned known_bytes = PKMI_FAN * pkmi_levels(shape.tiling) * (unsigned)sizeof(pkmi_known<State>);
+  pkmi_tiles tiles = pkmi_describe_tiles(data, rows, pitch, element_bytes, shape,
+                                         pkmi_running_bytes<Scan, State>(shape.tiling) + known_bytes);
+  // Then the part that a scan waits for started a whole column of parts earlier.
+  tiles.across = Scan && mail;
+  return pkmi_launch_warps(pkmi_fold_rows<Scan, Rule>, tiles, shape.warps, stream, rule, mail, arrived);
 }
 
 #endif

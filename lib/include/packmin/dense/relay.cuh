@@ -62,45 +62,65 @@ struct pkmi_mail {
   }
 };
 
-// The levels at which a warp keeps a total for each lane.
+// A total that a lane keeps in shared memory, one for each level, with room for whole pieces.
+template <class State>
+struct alignas(4) alignas(State) pkmi_known {
+  State total;
+};
+
 static inline unsigned pkmi_levels(const pkmi_tiling &tiling) {
   unsigned levels = 0;
   for (pkmi_u64 count = tiling.tiles; count > 0 && tiling.tiles > 1; count /= PKMI_FAN) levels++;
   return levels;
 }
 
+// For a scan's second pass, whose mail has all arrived: starts to copy the totals that precede a tile.
+template <class State>
+static PKMI_DEVICE void pkmi_fetch_mail(const pkmi_tiles &tiles, const pkmi_place &place, const pkmi_u64 *workspace,
+                                        pkmi_known<State> *known) {
+  pkmi_u64 in_row = pkmi_totals_in_row(&tiles.tiling);
+  const pkmi_u64 *slots = workspace + 1 + place.first_row * in_row * pkmi_mail<State>::PIECES;
+  for (pkmi_u64 index = place.first_tile, count = tiles.tiling.tiles; index > 0; index /= PKMI_FAN, count /= PKMI_FAN) {
+    pkmi_u64 sibling = index - index % PKMI_FAN + pkmi_lane_id();
+    for (unsigned i = 0; i < pkmi_mail<State>::PIECES && sibling < index; i++) {
+      pkmi_start_copy<unsigned>((unsigned *)known + i, slots + sibling + i * in_row);
+    }
+    slots += count;
+    known += PKMI_FAN;
+  }
+}
+
 // Notes a tile's total, and that of each group which it ends. If `wanted`, puts the earlier tiles before `prefix`.
 //
-// `known` is this lane's total at the lowest level, in shared memory. Totals from before the warp's part come by mail,
-// which reductions post. A scan that shares rows follows a reduction, so it finds its mail waiting. A group's total is
-// posted before any wait at a higher level, and only a part's last tile waits, so waits chain no deeper than the
-// levels.
-template <bool Scan, class Rule, class State>
-static PKMI_DEVICE State pkmi_relay(const Rule &rule, const pkmi_tiles &tiles, const pkmi_place &place, pkmi_u64 tile,
-                                    State *known, pkmi_u64 *workspace, State total, State prefix, bool wanted) {
+// With a workspace, totals are also posted there, and those of tiles before `first_known` are awaited. A group's
+// total is posted before any wait at a higher level, so the last tile of a group never waits for an earlier group.
+template <class Rule, class State>
+static PKMI_DEVICE State pkmi_relay(const Rule &rule, const pkmi_tiles &tiles, pkmi_u64 row, pkmi_u64 tile,
+                                    pkmi_known<State> *known, pkmi_u64 first_known, pkmi_u64 *workspace, State total,
+                                    State prefix, bool wanted) {
   pkmi_u64 in_row = pkmi_totals_in_row(&tiles.tiling);
-  pkmi_mail<State> mail = {workspace + 1, in_row};
-  pkmi_u64 level_slot = place.first_row * in_row * mail.PIECES;
-  pkmi_u64 first_own = Scan && tile != place.first_tile ? 0 : place.first_tile;
+  pkmi_mail<State> mail = {workspace, in_row};
+  pkmi_u64 level_slot = 1 + row * in_row * mail.PIECES;
   unsigned lane = pkmi_lane_id();
   bool ends = true;
   for (pkmi_u64 index = tile, count = tiles.tiling.tiles;; index /= PKMI_FAN, count /= PKMI_FAN) {
     unsigned earlier = index % PKMI_FAN;
     if (ends && lane == earlier) {
-      *known = total;
-      if (!Scan && tiles.parts > 1) mail.post(level_slot + index, total);
+      known->total = total;
+      if (workspace) mail.post(level_slot + index, total);
     }
     ends &= earlier == PKMI_FAN - 1;
     if (index == 0 || !(ends || wanted)) return prefix;
     if (earlier > 0) {
       pkmi_u64 sibling = index - earlier + lane;
-      if (sibling < first_own) mail.await(level_slot + sibling, known);
-      State through = pkmi_scan_lanes(rule, lane < earlier + ends ? *known : rule.identity(), lane, earlier + ends);
+      if (workspace && sibling < first_known) mail.await(level_slot + sibling, &known->total);
+      State through = lane < earlier + ends ? known->total : rule.identity();
+      through = pkmi_scan_lanes(rule, through, lane, earlier + ends);
       prefix = rule.combine(pkmi_from_lane(through, earlier - 1), prefix);
       if (ends) total = pkmi_from_lane(through, earlier);
     }
     level_slot += count;
-    first_own /= PKMI_FAN;
+    first_known /= PKMI_FAN;
     known += PKMI_FAN;
   }
 }

@@ -9,6 +9,7 @@ typedef struct {
   pkmi_tiling tiling;
   pkmi_u64 span;  /* the tiles that a warp takes in turn: a power of two, or else the whole row */
   unsigned warps; /* in a block */
+  int two_passes; /* for a scan whose warps share rows: find all totals first, so that none waits */
 } pkmi_dense_shape;
 
 /* How many warps share a row. */
@@ -16,16 +17,30 @@ PKMI_INLINE pkmi_u64 pkmi_parts_in_row(const pkmi_dense_shape *shape) {
   return pkmi_divide_up(shape->tiling.tiles, shape->span);
 }
 
-PKMI_INLINE pkmi_dense_shape pkmi_choose_shape(pkmi_tiling tiling, pkmi_u64 rows, int scans) {
-  /* About ten for each that runs at once, so that the last few cost little. */
+/* Doubles the span, up to `most`, while that leaves about ten warps for each that runs at once. */
+PKMI_INLINE void pkmi_stretch_span(pkmi_dense_shape *shape, pkmi_u64 rows, pkmi_u64 most) {
   const pkmi_u64 enough_warps = 1 << 15;
-  /* Sharing a row costs more launches, and a scan a second reading. */
-  const pkmi_u64 enough_rows = scans ? 1536 : 4096;
+  while (2 * shape->span <= most && rows * shape->tiling.tiles >= 2 * shape->span * enough_warps) shape->span *= 2;
+}
+
+PKMI_INLINE pkmi_dense_shape pkmi_choose_shape(pkmi_tiling tiling, pkmi_u64 rows, unsigned element_bytes, int scans) {
+  /* Sharing a row costs a ticket and the mail. Not sharing leaves the GPU idle at the end, unless rows are many. */
   const pkmi_u64 few_tiles = 4;
-  pkmi_dense_shape shape = {tiling, tiling.tiles, 2};
-  if (rows >= enough_rows || tiling.tiles <= few_tiles) return shape;
+  const pkmi_u64 many_rows = 1 << 14;
+  /* With fewer, a scan's warps spend longer waiting for each other than a second reading takes. */
+  const pkmi_u64 rows_for_one_pass = 256;
+  /* With fewer, the parts of a row run at once, and each would wait for all the tiles of the one before. */
+  const pkmi_u64 rows_for_spans = 1 << 12;
+  /* Enough to repay the ticket. Longer spans scatter the reads. */
+  const unsigned lane_bytes = 640;
+
+  pkmi_dense_shape shape = {tiling, tiling.tiles, 2, 0};
+  if (tiling.tiles <= few_tiles || rows >= many_rows) return shape;
   shape.span = 1;
-  while (rows * tiling.tiles >= 2 * shape.span * enough_warps) shape.span *= 2;
+  shape.two_passes = scans && rows < rows_for_one_pass;
+  if (!scans || shape.two_passes || rows >= rows_for_spans) {
+    pkmi_stretch_span(&shape, rows, lane_bytes / (tiling.run * element_bytes));
+  }
   return shape;
 }
 

@@ -19,6 +19,7 @@ struct pkmi_tiles {
   pkmi_u64 rows, pitch_bytes;
   pkmi_tiling tiling;
   pkmi_u64 span, parts;
+  bool across;  // warps take one part of every row before the next, and not a row at a time
   unsigned element_bytes;
   unsigned row_vectors;     // the most that a row's part of a tile touches
   unsigned row_reciprocal;  // of that
@@ -106,21 +107,29 @@ static PKMI_DEVICE pkmi_place pkmi_find_place(const pkmi_tiles &tiles, pkmi_u64 
   pkmi_place place = {warp << (PKMI_FAN_BITS - bits), 0, 0, tiles.tiling.tiles, 0, 1U << bits,
                       pkmi_lane_id() >> bits,         0};
   if (tiles.parts > 1) {
-    place.first_row = warp / tiles.parts;
-    place.part = warp - place.first_row * tiles.parts;
+    pkmi_u64 inner_count = tiles.across ? tiles.rows : tiles.parts;
+    pkmi_u64 outer = warp / inner_count;
+    pkmi_u64 inner = warp - outer * inner_count;
+    place.first_row = tiles.across ? inner : outer;
+    place.part = tiles.across ? outer : inner;
     place.first_tile = place.part * tiles.span;
     place.end_tile = pkmi_lesser(place.first_tile + tiles.span, place.end_tile);
   }
-  if (place.first_row < tiles.rows) place.rows = (unsigned)pkmi_lesser(tiles.rows - place.first_row, PKMI_FAN >> bits);
+  if (place.first_row < tiles.rows && place.part < tiles.parts)
+    place.rows = (unsigned)pkmi_lesser(tiles.rows - place.first_row, PKMI_FAN >> bits);
   place.rank = pkmi_lane_id() & (place.lanes - 1);
   return place;
 }
 
-static PKMI_DEVICE void pkmi_copy_vector(char *to, const char *from) {
+// Starts to copy 4 or 16 aligned bytes to shared memory. Before sm_80 it finishes too.
+template <class Unit = uint4>
+static PKMI_DEVICE void pkmi_start_copy(void *to, const void *from) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((unsigned)__cvta_generic_to_shared(to)), "l"(from));
+  unsigned shared = (unsigned)__cvta_generic_to_shared(to);
+  if (sizeof(Unit) == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(from));
+  if (sizeof(Unit) == 4) asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared), "l"(from));
 #else
-  *(uint4 *)to = __ldg((const uint4 *)from);
+  *(Unit *)to = __ldg((const Unit *)from);
 #endif
 }
 
@@ -141,18 +150,40 @@ static PKMI_DEVICE void pkmi_copy_pieces(const pkmi_tiles &tiles, char *to, cons
     if (NearEnd && source + 16 > tiles.end) {
       for (; source < tiles.end; source++) *target++ = *source;
     } else {
-      pkmi_copy_vector(target, source);
+      pkmi_start_copy(target, source);
     }
   }
 }
 
-// The same for one piece, in a third of the instructions.
+// The same for one piece, in a third of the instructions. Each step asks for whole lines of 128 bytes.
 static PKMI_DEVICE void pkmi_copy_piece(char *to, const char *from, unsigned bytes) {
-  unsigned at = pkmi_lane_id() * 16;
+  const int step = PKMI_FAN * 16;
+  int at = (int)(pkmi_lane_id() * 16 - (unsigned)(size_t)from % 128 / 16 * 16);
+  int end = (int)(pkmi_skew(from) + bytes);
   const char *source = from - pkmi_skew(from) + at;
-  unsigned count = (pkmi_skew(from) + bytes + PKMI_FAN * 16 - 1 - at) / (PKMI_FAN * 16);
+  if (at >= 0 && at < end) pkmi_start_copy(to + at, source);
+  ptrdiff_t count = (unsigned)(end + step - 1 - at) / step;
 #pragma unroll 4
-  for (size_t i = 0; i < count; i++) pkmi_copy_vector(to + at + i * PKMI_FAN * 16, source + i * PKMI_FAN * 16);
+  for (ptrdiff_t i = 1; i < count; i++) pkmi_start_copy(to + at + i * step, source + i * step);
+}
+
+static PKMI_DEVICE const char *pkmi_tile_address(const pkmi_tiles &tiles, const pkmi_place &place, pkmi_u64 tile) {
+  return tiles.data + place.first_row * tiles.pitch_bytes + pkmi_tile_start(&tiles.tiling, tile) * tiles.element_bytes;
+}
+
+// Starts to copy a tile over the last one, which every lane has finished with.
+static PKMI_DEVICE void pkmi_fetch_tile(const pkmi_tiles &tiles, const pkmi_place &place, pkmi_u64 tile) {
+  char *staged = pkmi_warp_memory(tiles);
+  unsigned row_bytes = pkmi_tile_columns(&tiles.tiling, tile) * tiles.element_bytes;
+  const char *from = pkmi_tile_address(tiles, place, tile);
+  if (row_bytes == 0) return;
+  if (from + (place.rows - 1) * tiles.pitch_bytes + row_bytes + 15 > tiles.end) {
+    pkmi_copy_pieces<true>(tiles, staged, from, place.rows, tiles.staged_pitch ? row_bytes : place.rows * row_bytes);
+  } else if (tiles.staged_pitch) {
+    pkmi_copy_pieces<false>(tiles, staged, from, place.rows, row_bytes);
+  } else {
+    pkmi_copy_piece(staged, from, place.rows * row_bytes);
+  }
 }
 
 struct pkmi_run {
@@ -161,30 +192,20 @@ struct pkmi_run {
   unsigned count;
 };
 
-static PKMI_DEVICE pkmi_run pkmi_stage(const pkmi_tiles &tiles, const pkmi_place &place, pkmi_u64 tile) {
-  char *staged = pkmi_warp_memory(tiles);
-  pkmi_u64 start = pkmi_tile_start(&tiles.tiling, tile);
+// Waits for the tile that was fetched.
+static PKMI_DEVICE pkmi_run pkmi_await_run(const pkmi_tiles &tiles, const pkmi_place &place, pkmi_u64 tile) {
+  const char *from = pkmi_tile_address(tiles, place, tile);
   unsigned columns = pkmi_tile_columns(&tiles.tiling, tile);
-  unsigned row_bytes = columns * tiles.element_bytes;
-  const char *from = tiles.data + place.first_row * tiles.pitch_bytes + start * tiles.element_bytes;
-  if (columns == 0) {
-    // There is nothing to copy, and `data` may be null.
-  } else if (from + (place.rows - 1) * tiles.pitch_bytes + row_bytes + 15 > tiles.end) {
-    pkmi_copy_pieces<true>(tiles, staged, from, place.rows, tiles.staged_pitch ? row_bytes : place.rows * row_bytes);
-  } else if (tiles.staged_pitch) {
-    pkmi_copy_pieces<false>(tiles, staged, from, place.rows, row_bytes);
-  } else {
-    pkmi_copy_piece(staged, from, place.rows * row_bytes);
-  }
   unsigned offset = tiles.staged_pitch
                         ? pkmi_skew(from + place.row * tiles.pitch_bytes) + place.row * tiles.staged_pitch
-                        : pkmi_skew(from) + place.row * row_bytes;
+                        : pkmi_skew(from) + place.row * columns * tiles.element_bytes;
+  unsigned first = min(place.rank * tiles.tiling.run, columns);
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
   __syncwarp();
-  unsigned first = min(place.rank * tiles.tiling.run, columns);
-  return {staged + (offset + first * tiles.element_bytes), start + first,
+  return {pkmi_warp_memory(tiles) + (offset + first * tiles.element_bytes),
+          pkmi_tile_start(&tiles.tiling, tile) + first,
           place.row < place.rows ? min(columns - first, tiles.tiling.run) : 0};
 }
 
