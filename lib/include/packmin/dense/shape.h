@@ -1,0 +1,58 @@
+/* Internal: how tiles are dealt to warps, which never changes a result. The figures are from the launch-shape sweep
+ * of bench/dense, on an H100. */
+#ifndef PACKMIN_DENSE_SHAPE_H
+#define PACKMIN_DENSE_SHAPE_H
+
+#include "order.h"
+
+typedef struct {
+  pkmi_tiling tiling;
+  pkmi_u64 span;  /* the tiles that a warp takes in turn: a power of two, or else the whole row */
+  unsigned warps; /* in a block */
+  int two_passes; /* for a scan whose warps share rows: find all totals first, so that none waits */
+} pkmi_dense_shape;
+
+/* How many warps share a row. */
+PKMI_INLINE pkmi_u64 pkmi_parts_in_row(const pkmi_dense_shape *shape) {
+  return pkmi_divide_up(shape->tiling.tiles, shape->span);
+}
+
+/* Doubles the span, up to `most`, while that leaves about ten warps for each that runs at once. */
+PKMI_INLINE void pkmi_stretch_span(pkmi_dense_shape *shape, pkmi_u64 rows, pkmi_u64 most) {
+  const pkmi_u64 enough_warps = 1 << 15;
+  while (2 * shape->span <= most && rows * shape->tiling.tiles >= 2 * shape->span * enough_warps) shape->span *= 2;
+}
+
+PKMI_INLINE pkmi_dense_shape pkmi_choose_shape(pkmi_tiling tiling, pkmi_u64 rows, unsigned element_bytes, int scans) {
+  /* Sharing a row costs a ticket and the mail. Not sharing leaves the GPU idle at the end, unless rows are many. */
+  const pkmi_u64 few_tiles = 4;
+  const pkmi_u64 many_rows = 1 << 14;
+  /* With fewer, a scan's warps spend longer waiting for each other than a second reading takes. */
+  const pkmi_u64 rows_for_one_pass = 256;
+  /* With fewer, the parts of a row run at once, and each would wait for all the tiles of the one before. */
+  const pkmi_u64 rows_for_spans = 1 << 12;
+  /* Enough to repay the ticket. Longer spans scatter the reads. */
+  const unsigned lane_bytes = 640;
+
+  pkmi_dense_shape shape = {tiling, tiling.tiles, 2, 0};
+  if (tiling.tiles <= few_tiles || rows >= many_rows) return shape;
+  shape.span = 1;
+  shape.two_passes = scans && rows < rows_for_one_pass;
+  if (!scans || shape.two_passes || rows >= rows_for_spans) {
+    pkmi_stretch_span(&shape, rows, lane_bytes / (tiling.run * element_bytes));
+  }
+  return shape;
+}
+
+/* Room for the totals of a row's tiles, and of its groups at every level. */
+PKMI_INLINE pkmi_u64 pkmi_totals_in_row(const pkmi_tiling *tiling) {
+  return tiling->tiles + tiling->tiles / (PKMI_FAN - 1);
+}
+
+/* The workspace in which warps that share a row pass on totals: a ticket counter, then 8 bytes for each 4 of those. */
+PKMI_INLINE pkmi_u64 pkmi_relay_bytes(const pkmi_dense_shape *shape, pkmi_u64 rows, unsigned state_bytes) {
+  if (pkmi_parts_in_row(shape) == 1 || rows == 0) return 0;
+  return 8 * (1 + rows * pkmi_totals_in_row(&shape->tiling) * pkmi_divide_up(state_bytes, 4));
+}
+
+#endif
