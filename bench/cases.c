@@ -179,23 +179,6 @@ static void run_case(bench_case *one) {
   uint64_t digest = 0;
   timing floor = time_floor(job);
   printf("%-40s", one->name);
-  if (getenv("SWEEP")) { /* TUNING */
-    char *all = strdup(getenv("SWEEP")), *s1, *s2;
-    for (char *set = strtok_r(all, ";", &s1); set; set = strtok_r(0, ";", &s1)) {
-      char *names[19];
-      int k = 0;
-      for (char *kv = strtok_r(set, ",", &s2); kv; kv = strtok_r(0, ",", &s2)) {
-        char *e = strchr(kv, '=');
-        *e = 0;
-        setenv(names[k++] = kv, e + 1, 1);
-      }
-      timing t = time_contender(&PACKMIN, job, &digest);
-      printf(" %6.3f%s", t.ms, t.wrong ? "WRONG" : "");
-      while (k) unsetenv(names[--k]);
-    }
-    printf("  /%.3f\n", floor.ms);
-    return;
-  } /* TUNING */
   (void)fprintf(options.json, "{\"case\": \"%s\"", one->name);
   report("floor", job, floor, floor.ms);
   double our_ms = report(PACKMIN.name, job, time_contender(&PACKMIN, job, &digest), floor.ms);

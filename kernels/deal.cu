@@ -12,7 +12,7 @@ constexpr unsigned FLUSH_WANTED = 1U << 31;  // in the total: a warp is waiting 
 struct Stage {
   void *words;
   uint16_t *places;
-  unsigned *counts;  // of the rows that have asked for room, so it may pass the depth
+  unsigned *counts;  // of the rows that have asked for room, so it may pass the depth; a phase has too few to reach CLOSED
   unsigned *total;
 };
 
@@ -61,6 +61,7 @@ static __device__ __forceinline__ unsigned stage_rows(const pkmi_buckets &bucket
 // closes a bucket once it sees the list past its mark, so each can add at most one run beyond that.
 template <int MODE>
 static __device__ __forceinline__ void flush(const pkmi_buckets &buckets, const Stage &stage, unsigned warp) {
+  static_assert(1 << PKMI_LEAST_BUCKET_SHIFT >= 4 * PKMI_SWEEP_WARPS, "each of a warp's four teams needs a bucket");
   unsigned mark = buckets.capacity - gridDim.x * buckets.depth;
   unsigned team_shift = buckets.depth > 16 ? 5 : buckets.depth > 8 ? 4 : 3;
   unsigned share = min((1U << buckets.shift) / PKMI_SWEEP_WARPS, (unsigned)PKMI_LANES);

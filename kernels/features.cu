@@ -54,6 +54,9 @@ static __device__ __forceinline__ void read_words(const pkmi_job &job, pkmi_u64 
 template <int MODE>
 static __device__ __forceinline__ void follow(const pkmi_job &job, const pkmi_grouping &grouping, unsigned feature,
                                               unsigned at, unsigned end) {
+  // The best of a whole group often wins, and its cell is seldom cached: the native min saves waiting for a look.
+  bool blind = grouping.list && job.table.n == 1 && !job.cas_loops && !job.locks;
+  if (grouping.list) asm volatile("prefetch.global.L1 [%0];" ::"l"(grouping.list + min(at + lane(), end - 1)));
   pkmi_u32 index = NO_INDEX;
   pkm_wide best = PKM_WIDE_EMPTY;
   for (; at < end; at += AT_ONCE) {
@@ -82,7 +85,13 @@ static __device__ __forceinline__ void follow(const pkmi_job &job, const pkmi_gr
         its_index = rows[k].index;
         word = words[k];
       }
-      if (its_index != NO_INDEX) pkmi_settle(MODE, &job, (pkmi_u64)its_index * job.batch.features + feature, word);
+      if (its_index == NO_INDEX) continue;
+      pkmi_u64 cell = (pkmi_u64)its_index * job.batch.features + feature;
+      if (!pkmi_lowers_by_cas(MODE) && blind) {
+        pkmi_lower(MODE, pkmi_slot(MODE, job.table.words, cell), word, PKM_WIDE_EMPTY);
+      } else {
+        pkmi_settle(MODE, &job, cell, word);
+      }
     }
   }
 }

@@ -91,7 +91,10 @@ cc_library(
 cc_binary(
     name = "libpackmin.so",
     additional_linker_inputs = ["exports.map"],
-    linkopts = ["-Wl,--version-script=$(location exports.map)"],
+    linkopts = [
+        "-Wl,--version-script=$(location exports.map)",
+        "-Wl,-soname,libpackmin.so.1",
+    ],
     linkshared = True,
     deps = [":packmin"],
 )

@@ -15,6 +15,7 @@ package(default_testonly = True)
     "header_test": [":header_forms"],
     "large_test": [],
     "layout_test": [":header_forms"],
+    "plan_test": ["//lib:internal"],
     "points_test": ["//kernels:shared"],
     "scatter_test": [],
     "tables_test": [],
@@ -27,7 +28,7 @@ cc_test(
     tags = ["cuda"],
     deps = [
         "//tests/support:scenario",
-        "@cuda//:runtime",
+        "@packmin_cuda//:runtime",
     ],
 )
 
@@ -81,8 +82,8 @@ CLANG = "$(rootpath @test_tools//:clang)"
 [sh_test(
     name = "header_compiles_for_" + target,
     srcs = ["compiles.sh"],
-    args = ["$(rootpath @cuda//:nvcc) -x cu -Ilib/include -Xcompiler=-Wall,-Wextra -arch=" + target],
-    data = HEADER_USER + ["@cuda//:nvcc"],
+    args = ["$(rootpath @packmin_cuda//:nvcc) -x cu -Ilib/include -Xcompiler=-Wall,-Wextra -arch=" + target],
+    data = HEADER_USER + ["@packmin_cuda//:nvcc"],
     tags = ["cuda"],
 ) for target in [
     "sm_75",
@@ -99,7 +100,7 @@ cc_test(
     tags = ["cuda"],
     deps = [
         "//tests/support:shim",
-        "@cuda//:nvrtc",
+        "@packmin_cuda//:nvrtc",
     ],
 )
 
@@ -127,3 +128,19 @@ sh_test(
     ("shared", "//lib:libpackmin.so", ""),
     ("static", "//lib:static", "-lstdc++ -lm -ldl -lrt -pthread"),
 ]]
+
+sh_test(
+    name = "abi_test",
+    srcs = ["@test_tools//:python"],
+    args = ["tests/abi.py $(rootpath @test_tools//:clang) lib/libpackmin.so tests/abi.txt"],
+    data = [
+        "abi.py",
+        "abi.txt",
+        "//lib:header_files",
+        "//lib:include/packmin/dense.h",
+        "//lib:include/packmin/reduce.h",
+        "//lib:libpackmin.so",
+        "//tests/stress:include/packmin/stress.h",
+        "@test_tools//:clang",
+    ],
+)

@@ -22,7 +22,7 @@ static void decode_wide(const scenario *s, pkm_wide word, result out, uint64_t i
 static result check_form(backend on, const scenario *s, header_form form, int in_shared) {
   uint64_t slots = s->cells * s->n;
   const void *words = fill_by_header(on, s, form, in_shared);
-  result out = {allocate(ON_CPU, slots * size_of(s->type)), allocate(ON_CPU, slots * sizeof(int64_t)), 0, 0};
+  result out = {allocate(ON_CPU, slots * size_of(s->type)), allocate(ON_CPU, slots * sizeof(int64_t)), 0, 0, NULL};
   for (uint64_t i = 0; i < slots; i++) {
     if (s->wide) {
       decode_wide(s, ((const pkm_wide *)words)[i], out, i);

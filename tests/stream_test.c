@@ -15,7 +15,7 @@ TEST_ON_GPU(Stream, AWholeReductionIsCapturedInAGraphAndReplayedOnNewData) {
     pkm_column index = {upload(on, s.index.data, s.rows * 4), PKM_U32};
     void *values = allocate(on, s.rows * 4);
     pkm_batch batch = {.size = sizeof batch, .rows = s.rows, .values = values};
-    result out = {allocate(on, s.cells * s.n * 4), allocate(on, s.cells * s.n * 8), 0, 0};
+    result out = {allocate(on, s.cells * s.n * 4), allocate(on, s.cells * s.n * 8), 0, 0, NULL};
 
     cudaStream_t stream;
     cudaGraph_t graph;
@@ -35,7 +35,7 @@ TEST_ON_GPU(Stream, AWholeReductionIsCapturedInAGraphAndReplayedOnNewData) {
       CHECK_CUDA(cudaGraphLaunch(replay, stream));
       CHECK_EQUAL(pkm_finish(&r.context, &last_error), PKM_OUT_OF_RANGE);
       result found = {download(on, out.values, s.cells * s.n * 4), download(on, out.rows, s.cells * s.n * 8),
-                      last_error.row_count, last_error.lowest_row};
+                      last_error.row_count, last_error.lowest_row, NULL};
       check_same(&s, found, reduce(ON_CPU, &s));
     }
     CHECK_CUDA(cudaGraphExecDestroy(replay));

@@ -44,7 +44,7 @@ _cuda_objects = rule(
         "copts": attr.string_list(),
         "deps": attr.label_list(providers = [CcInfo]),
         "srcs": attr.label_list(allow_files = [".cu"]),
-        "_nvcc": attr.label(default = "@cuda//:nvcc", allow_single_file = True),
+        "_nvcc": attr.label(default = "@packmin_cuda//:nvcc", allow_single_file = True),
     },
     toolchains = ["@bazel_tools//tools/cpp:toolchain_type"],
 )
@@ -61,7 +61,7 @@ def cuda_library(name, srcs, hdrs = [], deps = [], copts = [], testonly = None, 
       testonly: as for any rule.
       **kwargs: passed to the cc_library.
     """
-    native.cc_library(name = name + "_headers", hdrs = hdrs, deps = deps + [Label("@cuda//:runtime")], testonly = testonly)
+    native.cc_library(name = name + "_headers", hdrs = hdrs, deps = deps + [Label("@packmin_cuda//:runtime")], testonly = testonly)
     _cuda_objects(
         name = name + "_objects",
         srcs = srcs,

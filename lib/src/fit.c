@@ -6,7 +6,6 @@
 #define MIB (1ULL << 20)
 
 enum {
-  LEAST_BUCKET_SHIFT = 7, /* about a bucket for each multiprocessor */
   MOST_SLICES = 8,
   GOOD_DEPTH = 15, /* with runs of 7 records, 2^26 cells take 12% longer than with twice the slices */
   MOST_DEPTH = 63,
@@ -49,9 +48,9 @@ static int cut_into_slices(const pkm_table *table, pkmi_sweep *sweep) {
   unsigned line_bytes = pkmi_shared_cell_bytes(table) << PKMI_LINE_SHIFT;
   unsigned least_chained = 8 * pkmi_chunk_rows(mode);
   unsigned fitting = (table->n > 1 ? sweep->shared_limit - pkmi_chain_bytes(mode, least_chained) : room) / line_bytes;
-  if (fitting == 0 || !stages_well(mode, LEAST_BUCKET_SHIFT, room)) return 0;
+  if (fitting == 0 || !stages_well(mode, PKMI_LEAST_BUCKET_SHIFT, room)) return 0;
   uint64_t lines;
-  for (buckets->shift = LEAST_BUCKET_SHIFT;; buckets->shift++) {
+  for (buckets->shift = PKMI_LEAST_BUCKET_SHIFT;; buckets->shift++) {
     lines = pkmi_divide_up(table->cells, 1ULL << (buckets->shift + PKMI_LINE_SHIFT));
     if (lines <= fitting || !stages_well(mode, buckets->shift + 1, room)) break;
   }

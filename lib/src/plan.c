@@ -2,7 +2,6 @@
 #include "lib/src/plan.h"
 
 #include "lib/src/fit.h"
-#include "lib/src/knob.h"
 #include "lib/src/scramble.h"
 #include "lib/src/sizes.h"
 #include "lib/src/table.h"
@@ -84,9 +83,10 @@ void pkmi_plan_sweep(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, pk
   }
 }
 
-/* The rows that fill most cells, and so make a sieve worth building. An unculled row costs less in a bucket. */
+/* The rows that fill most cells, and so make a sieve worth building. Times are flat within a factor of two of
+ * these, and of the growth below. */
 static uint64_t filling_rows(const pkm_table *table, pkmi_sink sink) {
-  uint64_t rows = table->cells * (sink == PKMI_TO_BUCKETS ? 6 + 4 * table->n : T("FIRST", 6) + 2 * table->n);
+  uint64_t rows = table->cells * (sink == PKMI_TO_BUCKETS ? 6 + 4 * table->n : 10 + 2 * table->n);
   return pkmi_larger(rows, LEAST_PHASE_ROWS);
 }
 
@@ -96,8 +96,8 @@ static uint64_t phase_rows(const pkmi_job *job, pkmi_sink sink, uint64_t done) {
   uint64_t left = job->batch.rows - done;
   if (sink == PKMI_TO_OWN_TABLE || done >= ROWS_FOR_A_FINAL_SIEVE * slots_of(table)) return left;
   uint64_t filling = filling_rows(table, sink);
-  if (done < filling) return left < 3 * filling && sink == PKMI_TO_TABLE ? left : filling;
-  uint64_t rows = sink == PKMI_TO_TABLE && table->n == 1 ? T("GROW", 2) * done : done / 2 * 3;
+  if (done < filling) return left < 2 * filling && sink == PKMI_TO_TABLE ? left : filling;
+  uint64_t rows = sink == PKMI_TO_TABLE && table->n == 1 ? 3 * done : done / 2 * 3;
   return left < rows + (done + rows) / 2 ? left : rows;
 }
 

@@ -196,3 +196,5 @@ cc_test(
     "asan_ubsan_test": "address,undefined",
     "tsan_test": "thread",
 }.items()]
+
+exports_files(["include/packmin/stress.h"])

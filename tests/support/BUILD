@@ -15,7 +15,7 @@ cc_library(
     ],
     copts = C11,
     defines = if_cuda(["WITH_CUDA"]),
-    deps = if_cuda(["@cuda//:runtime"]),
+    deps = if_cuda(["@packmin_cuda//:runtime"]),
 )
 
 cc_library(
