@@ -32,7 +32,8 @@ static int is_right(const peer *who, const bench_job *job, uint64_t *digest) {
   return 1;
 }
 
-/* A run of over twice the budget is repeated only once, and the faster counts. With no digest, there is no result to check. */
+/* A run of over twice the budget is repeated only once, and the faster counts. With no digest, there is no result to
+ * check. */
 timing time_contender(const peer *who, const bench_job *job, uint64_t *digest) {
   timing out = {0, job->rows, 0};
   double times[MOST_RUNS];

@@ -9,6 +9,17 @@ cc_binary(
     deps = ["//:packmin"],
 )
 
+cc_binary(
+    name = "points_on_gpu",
+    srcs = ["points_on_gpu.c"],
+    copts = C11,
+    tags = ["cuda"],
+    deps = [
+        "//:packmin",
+        "@packmin_cuda//:runtime",
+    ],
+)
+
 ON_GPU = {
     "argmin_kernel": "//:header",
     "latest_event": "//:header",

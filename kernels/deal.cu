@@ -12,7 +12,8 @@ constexpr unsigned FLUSH_WANTED = 1U << 31;  // in the total: a warp is waiting 
 struct Stage {
   void *words;
   uint16_t *places;
-  unsigned *counts;  // of the rows that have asked for room, so it may pass the depth; a phase has too few to reach CLOSED
+  unsigned
+      *counts;  // of the rows that have asked for room, so it may pass the depth; a phase has too few to reach CLOSED
   unsigned *total;
 };
 

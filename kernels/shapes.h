@@ -70,7 +70,7 @@ PKMI_INLINE unsigned pkmi_sieve_bytes(const pkmi_sieve *sieve) {
 }
 
 enum {
-  PKMI_LINE_SHIFT = 5, /* 32 adjacent cells share a bucket */
+  PKMI_LINE_SHIFT = 5,         /* 32 adjacent cells share a bucket */
   PKMI_LEAST_BUCKET_SHIFT = 7, /* about a bucket for each multiprocessor */
   PKMI_MOST_BUCKETS = 4096,
   PKMI_MOST_PLACES = 1 << 16, /* cells in a bucket */

@@ -99,7 +99,7 @@ cc_binary(
     deps = [":packmin"],
 )
 
-# One archive of the host code, the kernels and the CUDA runtime.
+# One archive of the host code and the kernels. Its users link the CUDA runtime.
 cc_static_library(
     name = "static",
     deps = [":packmin"],

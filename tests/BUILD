@@ -114,20 +114,27 @@ sh_test(
     ],
 )
 
-[sh_test(
-    name = "links_" + name,
+LINKED_EXAMPLE = [
+    "//examples:argmin.c",
+    "//lib:header_files",
+    "//lib:include/packmin/reduce.h",
+]
+
+CUDA_RUNTIME = "@packmin_cuda//:lib/libcudart_static.a"
+
+sh_test(
+    name = "links_shared",
     srcs = ["links.sh"],
-    args = ["$(rootpath %s) %s" % (library, flags)],
-    data = [
-        "//examples:argmin.c",
-        "//lib:header_files",
-        "//lib:include/packmin/reduce.h",
-        library,
-    ],
-) for name, library, flags in [
-    ("shared", "//lib:libpackmin.so", ""),
-    ("static", "//lib:static", "-lstdc++ -lm -ldl -lrt -pthread"),
-]]
+    args = ["lib/libpackmin.so"],
+    data = LINKED_EXAMPLE + ["//lib:libpackmin.so"],
+)
+
+sh_test(
+    name = "links_static",
+    srcs = ["links.sh"],
+    args = ["lib/libstatic.a"] + if_cuda(["$(rootpath %s) -lstdc++ -ldl -lrt" % CUDA_RUNTIME]) + ["-lm -pthread"],
+    data = LINKED_EXAMPLE + ["//lib:static"] + if_cuda([CUDA_RUNTIME]),
+)
 
 sh_test(
     name = "abi_test",

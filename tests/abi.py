@@ -18,7 +18,15 @@ def output(*command, text=SOURCE):
 
 
 def describe(clang, library):
-    compile_c = [clang, "-xc", "-", "-Ilib/include", "-Itests/stress/include", "-fsyntax-only", "-fno-color-diagnostics"]
+    compile_c = [
+        clang,
+        "-xc",
+        "-",
+        "-Ilib/include",
+        "-Itests/stress/include",
+        "-fsyntax-only",
+        "-fno-color-diagnostics",
+    ]
     yield from sorted(output("nm", "-D", "--defined-only", "--format=just-symbols", library).split())
     yield from re.findall(r"soname: .*", output("readelf", "-d", library))
 
@@ -38,5 +46,7 @@ def describe(clang, library):
 
 if __name__ == "__main__":
     clang, library, listed = sys.argv[1:]
-    changes = list(difflib.unified_diff(Path(listed).read_text().splitlines(), [*describe(clang, library)], lineterm=""))
+    changes = list(
+        difflib.unified_diff(Path(listed).read_text().splitlines(), [*describe(clang, library)], lineterm="")
+    )
     sys.exit("\n".join(changes) or None)

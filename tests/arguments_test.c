@@ -177,8 +177,8 @@ TEST_ON_GPU(Arguments, EachArrayInHostMemoryIsNamed) {
   start(PKM_CUDA);
   const char *names[] = {"table.words", "batch.values", "batch.valid", "index", "context.report", "context.workspace"};
   the.batch.valid = (const uint8_t *)the.out;
-  void *pointers[] = {(void *)&the.table.words, (void *)&the.batch.values, (void *)&the.batch.valid,
-                      (void *)&the.index.data, (void *)&the.context.report, (void *)&the.context.workspace};
+  void *pointers[] = {(void *)&the.table.words, (void *)&the.batch.values,   (void *)&the.batch.valid,
+                      (void *)&the.index.data,  (void *)&the.context.report, (void *)&the.context.workspace};
   for (size_t i = 0; i < COUNT_OF(names); i++) {
     CHECK_EQUAL(SCATTER, PKM_BAD_ARGUMENT);
     CHECK_CONTAINS(last_error.message, names[i]);

@@ -33,6 +33,11 @@ def test_the_five_line_kernel_gives_ties_to_the_lowest_row():
 
 
 @pytest.mark.gpu
+def test_plain_c_reduces_points_on_a_gpu():
+    assert example("points_on_gpu") == "left: rows 2 0; right: rows 1 -1\n"
+
+
+@pytest.mark.gpu
 def test_the_z_buffer_shows_the_nearest_points_colour():
     i = np.arange(3_000_000)
     x, y = scrambled(2 * i) % 140 - 70, scrambled(2 * i + 1) % 140 - 70

@@ -3,7 +3,7 @@
 _CUDA_BUILD = """
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["nvcc"])
+exports_files(["lib/libcudart_static.a", "nvcc"])
 
 cc_library(
     name = "runtime",

@@ -4,9 +4,22 @@ The optional modules packmin.datashader, packmin.numba and packmin.torch are imp
 with an underscore is internal.
 """
 
+from ._abi import VERSION as __version__
+from ._dense import reduce, scan
 from ._functions import lookup, points, scatter
 from ._header import header_source, include_dir
 from ._ranges import data_range
 from ._table import Table
 
-__all__ = ["Table", "data_range", "header_source", "include_dir", "lookup", "points", "scatter"]
+__all__ = [
+    "Table",
+    "__version__",
+    "data_range",
+    "header_source",
+    "include_dir",
+    "lookup",
+    "points",
+    "reduce",
+    "scan",
+    "scatter",
+]

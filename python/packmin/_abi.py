@@ -1,12 +1,13 @@
-"""<packmin/reduce.h> in ctypes, which releases the GIL for every call."""
+"""<packmin/reduce.h> and <packmin/dense.h> in ctypes, which releases the GIL for every call."""
 
 import ctypes
 from collections.abc import Mapping
-from ctypes import POINTER, Structure, c_char, c_double, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, Structure, c_char, c_char_p, c_double, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
 OPS = {"min": 0, "max": 1, "first": 2, "last": 3}
+DENSE_OPS = {"min": 0, "max": 1, "sum": 8, "prod": 9}
 NAN_POLICIES = {"skip": 0, "propagate": 4}
 STRATEGIES = {"auto": 0, "cas": 1, "lock": 2}
 OUT_OF_RANGE = {"raise": 0, "skip_negative": 1, "skip": 2}
@@ -87,6 +88,38 @@ class Canvas(Growable):
     _fields_ = (("size", c_size_t), ("x", Axis), ("y", Axis), ("categories", c_uint64))
 
 
+class Matrix(Growable):
+    _fields_ = (
+        ("size", c_size_t),
+        ("data", c_void_p),
+        ("type", c_int),
+        ("rows", c_uint64),
+        ("columns", c_uint64),
+        ("pitch", c_uint64),
+    )
+
+
+class Range(Structure):
+    _fields_ = (("begin", c_uint64), ("end", c_uint64))
+
+
+class ReduceOptions(Growable):
+    _fields_ = (("size", c_size_t), ("op", c_int), ("n", c_uint32), ("range", POINTER(Range)), ("fill", c_char_p))
+
+
+class ScanOptions(Growable):
+    _fields_ = (
+        ("size", c_size_t),
+        ("op", c_int),
+        ("first_column", c_uint64),
+        ("carry_values", c_void_p),
+        ("carry_columns", c_void_p),
+        ("total_values", c_void_p),
+        ("total_columns", c_void_p),
+        ("fill", c_char_p),
+    )
+
+
 _CONTEXT, _TABLE, _BATCH = POINTER(Context), POINTER(Table), POINTER(Batch)
 _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "pkm_table_bytes": (_TABLE, POINTER(c_size_t)),
@@ -100,11 +133,17 @@ _ARGUMENTS: dict[str, tuple[Any, ...]] = {
     "pkm_decode": (_CONTEXT, _TABLE, c_void_p, c_void_p, c_void_p),
     "pkm_lookup": (_CONTEXT, c_void_p, c_uint64, Column, c_uint64, c_uint64, c_void_p, c_void_p),
     "pkm_finish": (_CONTEXT,),
+    "pkm_dense_reduce_workspace_bytes": (_CONTEXT, POINTER(Matrix), POINTER(ReduceOptions), POINTER(c_size_t)),
+    "pkm_dense_reduce": (_CONTEXT, POINTER(Matrix), POINTER(ReduceOptions), c_void_p, c_void_p),
+    "pkm_dense_scan_workspace_bytes": (_CONTEXT, POINTER(Matrix), POINTER(ScanOptions), POINTER(c_size_t)),
+    "pkm_dense_scan": (_CONTEXT, POINTER(Matrix), POINTER(ScanOptions), c_void_p, c_void_p),
 }
 
 _library = ctypes.CDLL(str(Path(__file__).with_name("libpackmin.so")))
 for _name, _types in _ARGUMENTS.items():
     getattr(_library, _name).argtypes = (*_types, POINTER(Error))
+
+VERSION = "{}.{}.{}".format(*(_library.pkm_version() // unit % 100 for unit in (10000, 100, 1)))
 
 
 def call(name: str, *arguments: Any) -> None:

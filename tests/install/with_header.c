@@ -12,7 +12,7 @@ int main(void) {
     pkm_argmin_f32(&best, values[row], row);
     pkm_offer_n(top, 3, pkm_pack_f32(PKM_MIN, values[row], row));
   }
-  printf("argmin %lld, top %lld %lld %lld\n", pkm_row(PKM_MIN, best), pkm_row(PKM_MIN, top[0]), pkm_row(PKM_MIN, top[1]),
-         pkm_row(PKM_MIN, top[2]));
+  printf("argmin %lld, top %lld %lld %lld\n", pkm_row(PKM_MIN, best), pkm_row(PKM_MIN, top[0]),
+         pkm_row(PKM_MIN, top[1]), pkm_row(PKM_MIN, top[2]));
   return 0;
 }

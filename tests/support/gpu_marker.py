@@ -15,5 +15,3 @@ def pytest_runtest_setup(item):
             if os.environ.get("PACKMIN_REQUIRE_GPU") == "1":
                 pytest.fail(f"PACKMIN_REQUIRE_GPU is 1, but {error}")
             pytest.skip(str(error))
-
-

@@ -9,12 +9,17 @@ ROOT = Path(__file__).parents[2]
 
 
 def environment(**variables):
-    paths = [*(str(ROOT / folder) for folder in ("python", "python/tests", "tests/support")), os.environ.get("PYTHONPATH", "")]
+    paths = [
+        *(str(ROOT / folder) for folder in ("python", "python/tests", "tests/support")),
+        os.environ.get("PYTHONPATH", ""),
+    ]
     return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))} | variables
 
 
 def output_of(*command, cwd=None, status=0, timeout=300, **variables):
-    done = subprocess.run(command, cwd=cwd, env=environment(**variables), capture_output=True, text=True, timeout=timeout)
+    done = subprocess.run(
+        command, cwd=cwd, env=environment(**variables), capture_output=True, text=True, timeout=timeout
+    )
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout
 

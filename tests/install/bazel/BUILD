@@ -7,5 +7,5 @@ cc_binary(
 cc_binary(
     name = "with_library",
     srcs = ["with_library.c"],
-    deps = ["@packmin//:packmin"],
+    deps = ["@packmin"],
 )
