@@ -17,3 +17,9 @@ alias(
     name = "stress",
     actual = "//tests/stress:harness",
 )
+
+# <packmin/dense.cuh>, for row-wise reduce and scan with your own operator.
+alias(
+    name = "dense_header",
+    actual = "//lib:dense_header",
+)

@@ -57,6 +57,7 @@ int outputs_are_right(const bench_job *job, int ties_may_vary) {
   return job->type == PKM_F64 ? right_as<double>(*job, ties_may_vary) : right_as<float>(*job, ties_may_vary);
 }
 
+// All NaNs count as one value, and so do both zeros.
 uint64_t outputs_digest(const bench_job *given) {
   const u64 threads = 1 << 17;
   bench_job job = *given;
@@ -65,7 +66,7 @@ uint64_t outputs_digest(const bench_job *given) {
     u64 sum = 0;
     for (; slot < slots; slot += threads) {
       double value = job.type == PKM_F64 ? ((double *)job.out_values)[slot] : ((float *)job.out_values)[slot];
-      sum += mix(mix(slot ^ (isnan(value) ? 1 : __double_as_longlong(value))) ^ job.out_rows[slot]);
+      sum += mix(mix(slot ^ (isnan(value) ? 1 : value == 0 ? 0 : __double_as_longlong(value))) ^ job.out_rows[slot]);
     }
     if (sum) atomicAdd(&tally, sum);
   });

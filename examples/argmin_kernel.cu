@@ -1,7 +1,8 @@
 // The smallest use of the header: the nearest point in each pixel, and its row.
-#include <packmin.h>
-
 #include "common.cuh"
+
+// This is all that a kernel needs.
+#include <packmin.h>
 
 __global__ void nearest(pkm_word *best, const unsigned *pixel, const float *depth, unsigned count) {
   unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
