@@ -105,14 +105,23 @@ def gpu_sections(cases: Cases) -> Iterator[str]:
     yield table(
         ["job", "input", "packmin, ms", "datashader, ms", "times as fast"],
         (
-            [*key, ms(t, "packmin"), ms(t, "datashader"), f"{'>' * ('rows' in t['datashader'])}{ratio(t, 'datashader', 'packmin'):.0f}"]
+            [
+                *key,
+                ms(t, "packmin"),
+                ms(t, "datashader"),
+                f"{'>' * ('rows' in t['datashader'])}{ratio(t, 'datashader', 'packmin'):.0f}",
+            ]
             for key, t in full.items()
             if "datashader" in t
         ),
     )
 
     yield "## f64 top-4 over f32 top-4, at 2^28 rows"
-    costs = {s: t["packmin"]["ms"] / full["f32-top4-1M", s]["packmin"]["ms"] for (job, s), t in full.items() if job == "f64-top4-1M"}
+    costs = {
+        s: t["packmin"]["ms"] / full["f32-top4-1M", s]["packmin"]["ms"]
+        for (job, s), t in full.items()
+        if job == "f64-top4-1M"
+    }
     yield table(["target", *costs], [[2.5, *(marked(cost, 2.5) for cost in costs.values())]])
 
     yield "## The lock strategy over a lock for every row"
@@ -143,7 +152,10 @@ def cpu_sections(device: str, cases: Cases) -> Iterator[str]:
     yield f"Milliseconds for 10^8 f32 points on 1024² pixels, on an {device}. Datashader uses one core."
     yield table(
         ["job", "input", "datashader", *(f"packmin, {count} core{'s' * (count != '1')}" for count in counts)],
-        ([*key[:2], *(f"{t:.0f}" for t in (times["datashader"], *times["packmin"].values()))] for key, times in cases.items()),
+        (
+            [*key[:2], *(f"{t:.0f}" for t in (times["datashader"], *times["packmin"].values()))]
+            for key, times in cases.items()
+        ),
     )
 
 
@@ -152,7 +164,9 @@ def draw(device: str, cases: Cases) -> None:
     panels = {"f32-argmin-1M": "argmin", "f32-points-1M": "argmin of points", "f32-points-top4-1M": "top-4 of points"}
     for axes, (job, title) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
         times = cases[job, "uniform", FULL]
-        names = sorted({"floor", "packmin", "datashader", *PEERS} & set(times), key=lambda who: (-times[who]["ms"], who))
+        names = sorted(
+            {"floor", "packmin", "datashader", *PEERS} & set(times), key=lambda who: (-times[who]["ms"], who)
+        )
         colours = [{"packmin": "#d1495b", "floor": "#222222"}.get(who, "#9aa5b1") for who in names]
         bars = axes.barh(names, [times[who]["ms"] for who in names], color=colours)
         axes.bar_label(bars, [ms(times, who) for who in names], padding=3)

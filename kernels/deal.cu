@@ -106,6 +106,7 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
     deal_rows(const __grid_constant__ Input input, const __grid_constant__ pkmi_sweep sweep) {
   const pkmi_job &job = input.job;
   const pkmi_buckets &buckets = sweep.buckets;
+  if (is_shut(sweep.gate)) return;  // and so the lists stay empty
   unsigned warp = warp_in_block();
   Walk walk = start_walk(sweep, warp);
   Queue<MODE, false> queue = open_queue<MODE, false>(warp);
@@ -114,15 +115,13 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
   // Random rows fill no bucket before the stage is a quarter full.
   unsigned worth_flushing = (buckets.depth << buckets.shift) / 4;
 
-  bool cached = sweep.sieve.groups && sweep.sieve.memory->live <= buckets.cached_groups;
-
   Chunk<MODE> chunk;
   bool waiting = false;  // the chunk has rows that wait for a flush
   for (bool more = true; more;) {
     while (waiting || read_next<MODE, POINTS>(input, sweep, &walk, &chunk)) {
       bool direct = false;
       if (!waiting) {
-        direct = cached || is_ordered(chunk);
+        direct = is_ordered(chunk);
         chunk.alive &= cull_by_sieve(chunk, sweep.sieve, sieve);
         if (direct) thin_runs(&chunk, job.table.n);
       }

@@ -2,10 +2,6 @@
 // nothing repays a sweep's set-up.
 #include "kernels/row.cuh"
 
-static __device__ __noinline__ pkmi_u32 pixel_of(const pkmi_ruler *ruler, pkmi_u64 row) {
-  return pkmi_pixel(ruler, ruler->axis.scale, pkmi_coordinate(ruler->column.type, element(ruler->column, row)));
-}
-
 template <int MODE>
 static __global__ void direct(const __grid_constant__ pkmi_job job) {
   const pkm_batch &batch = job.batch;
@@ -14,10 +10,7 @@ static __global__ void direct(const __grid_constant__ pkmi_job job) {
     pkmi_u64 row = batch.features == 1 ? i : i / batch.features;
     pkmi_u64 feature = i - row * batch.features;
     pkmi_u64 raw = pkmi_read(pkmi_type_bytes(type), batch.values, i);
-    pkmi_u64 index = index_of(job, row, feature == 0);
-    if (index == PKMI_NO_CELL) continue;
-    pkmi_u64 cell = job.points ? pkmi_canvas_cell(&job, pixel_of(&job.x, row), pixel_of(&job.y, row), index)
-                               : index * batch.features + feature;
+    pkmi_u64 cell = cell_of(job, row, feature, feature == 0);
     if (cell == PKMI_NO_CELL) continue;
 
     pkm_wide word =

@@ -60,6 +60,10 @@ static __device__ __forceinline__ pkm_wide from_lane(pkm_wide word, int apart) {
   return other;
 }
 
+static __device__ __forceinline__ bool is_shut(const pkmi_gate &gate) {
+  return gate.sample && (gate.sample->repeats >= gate.crowded_from) != (gate.opens_if_crowded != 0);
+}
+
 // Unlike <<<>>> and cudaGetLastError, this reports the launch's own error, and leaves the caller's last one alone.
 template <class... Args>
 static cudaError_t launch(void (*kernel)(Args...), unsigned blocks, unsigned threads, size_t shared_bytes,

@@ -17,6 +17,9 @@ cudaError_t pkmi_launch_direct(const pkmi_job *job, cudaStream_t stream);
 /* One phase of a sweep to the table, or to each block's own. */
 cudaError_t pkmi_launch_sweep(const pkmi_job *job, const pkmi_sweep *sweep, cudaStream_t stream);
 
+/* Takes the sample that opens or shuts the gate. */
+cudaError_t pkmi_launch_sample(const pkmi_job *job, const pkmi_gate *gate, cudaStream_t stream);
+
 /* The two halves of a phase that goes through buckets. */
 cudaError_t pkmi_launch_deal(const pkmi_job *job, const pkmi_sweep *sweep, cudaStream_t stream);
 cudaError_t pkmi_launch_collect(const pkmi_job *job, const pkmi_sweep *sweep, cudaStream_t stream);
@@ -27,7 +30,7 @@ cudaError_t pkmi_launch_grouping(const pkmi_job *job, const pkmi_grouping *group
 cudaError_t pkmi_launch_features(const pkmi_job *job, const pkmi_grouping *grouping, cudaStream_t stream);
 
 /* Rebuilds the sieve from the table as it stands. */
-cudaError_t pkmi_launch_sieve(const pkm_table *table, const pkmi_sieve *sieve, cudaStream_t stream);
+cudaError_t pkmi_launch_sieve(const pkm_table *table, const pkmi_sweep *sweep, cudaStream_t stream);
 
 cudaError_t pkmi_launch_map(const pkmi_map *map, cudaStream_t stream);
 

@@ -1,4 +1,4 @@
-// One row's index, for the kernels that take rows one at a time.
+// One row's index and cell, for the kernels that take rows one at a time.
 #ifndef KERNELS_ROW_CUH
 #define KERNELS_ROW_CUH
 
@@ -15,6 +15,18 @@ static __device__ __forceinline__ pkmi_u64 index_of(const pkmi_job &job, pkmi_u6
   if (index < job.index_limit) return index;
   if (reports && pkmi_is_stray(&job, index)) pkmi_count_strays(job.strays, 1, job.batch.first_row + row);
   return PKMI_NO_CELL;
+}
+
+static __device__ __noinline__ pkmi_u32 pixel_of(const pkmi_ruler *ruler, pkmi_u64 row) {
+  return pkmi_pixel(ruler, ruler->axis.scale, pkmi_coordinate(ruler->column.type, element(ruler->column, row)));
+}
+
+// The cell of a row's feature, or PKMI_NO_CELL.
+static __device__ __forceinline__ pkmi_u64 cell_of(const pkmi_job &job, pkmi_u64 row, pkmi_u64 feature, bool reports) {
+  pkmi_u64 index = index_of(job, row, reports);
+  if (index == PKMI_NO_CELL) return index;
+  return job.points ? pkmi_canvas_cell(&job, pixel_of(&job.x, row), pixel_of(&job.y, row), index)
+                    : index * job.batch.features + feature;
 }
 
 // Adds one to counters[i], and returns its value before. One lane adds for all that share the counter.

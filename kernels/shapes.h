@@ -43,9 +43,7 @@ enum {
 /* The sieve's place in the workspace. */
 typedef struct {
   pkm_wide base;
-  uint32_t live; /* the groups that have a full cell: the part of the table that rows go to */
   pkm_wide block_bases[PKMI_MOST_GROUPS / PKMI_SURVEY_GROUPS];
-  uint32_t block_live[PKMI_MOST_GROUPS / PKMI_SURVEY_GROUPS];
   pkm_wide limits[2 * PKMI_MOST_TILES];
   uint16_t bounds[2 * PKMI_MOST_TILES];
   uint8_t choices[PKMI_MOST_GROUPS / 8];
@@ -86,8 +84,7 @@ typedef struct {
   unsigned capacity; /* records in a list */
   unsigned depth;    /* records that a block stages for each bucket; odd, to spread them over the banks */
   unsigned slices, slice_cells;
-  unsigned cached_groups; /* with no more live groups than this, L2 serves the rows better than the buckets do */
-  unsigned chained;       /* for top-n, the records that a block gathers before it inserts them; a multiple of 4 */
+  unsigned chained; /* for top-n, the records that a block gathers before it inserts them; a multiple of 4 */
 } pkmi_buckets;
 
 PKMI_INLINE unsigned pkmi_record_bytes(int mode) { return pkmi_word_bytes(mode) + 2; }
@@ -101,6 +98,25 @@ PKMI_INLINE unsigned pkmi_stage_bytes(int mode, const pkmi_buckets *buckets) {
 PKMI_INLINE unsigned pkmi_chain_bytes(int mode, unsigned records) {
   return records * (pkmi_word_bytes(mode) + 4) + PKMI_SWEEP_THREADS * 4 + 16;
 }
+
+enum {
+  PKMI_SAMPLE_SPAN = 1024,    /* the sample sees the table in spans of this many bytes */
+  PKMI_SAMPLE_BITS = 1 << 21, /* one for each span, or for several in a larger table */
+};
+
+/* A few rows, picked at random, that tell whether the rest crowd into a part of the table that L2 can hold. */
+typedef struct {
+  uint32_t repeats; /* of the rows, those that fell in a span already seen, or in none */
+  uint32_t seen[PKMI_SAMPLE_BITS / 32];
+} pkmi_sample;
+
+/* The host cannot wait for the sample, so it queues a plan for each answer. The kernels of one return at once. */
+typedef struct {
+  pkmi_sample *sample; /* NULL for a gate that is always open */
+  unsigned rows;       /* in the sample */
+  unsigned crowded_from;
+  int opens_if_crowded;
+} pkmi_gate;
 
 /* Where a sweep puts the rows that survive. */
 typedef enum {
@@ -124,6 +140,7 @@ typedef struct {
   unsigned leap; /* how far a warp's piece moves on in one wave */
   unsigned blocks;
   unsigned shared_limit; /* the most shared memory that a block may have on this device */
+  pkmi_gate gate;
   pkmi_sink sink;
   pkmi_sieve sieve;
   pkmi_buckets buckets;

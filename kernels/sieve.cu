@@ -32,15 +32,6 @@ static __device__ __forceinline__ pkm_wide block_least(pkm_wide word, unsigned w
   return word;
 }
 
-// It also synchronises the block.
-static __device__ __forceinline__ unsigned block_sum(unsigned count) {
-  __shared__ unsigned of_warp[PKMI_LANES];
-  count = warp_sum(count);
-  if (lane() == 0) of_warp[threadIdx.x / PKMI_LANES] = count;
-  __syncthreads();
-  return warp_sum(lane() < blockDim.x / PKMI_LANES ? of_warp[lane()] : 0);
-}
-
 // Roughly log2(word - best), in 2^-16ths, and more than zero.
 constexpr unsigned OCTAVE = 1U << 16;
 
@@ -133,7 +124,9 @@ static __host__ __device__ unsigned team_shift_of(const pkmi_sieve &sieve) {
 
 // A block first reads its groups' limits into shared memory. Groups past the table's end repeat its last cell.
 template <int MODE>
-static __global__ void __launch_bounds__(HOLDERS << 3) survey(const pkm_table table, const pkmi_sieve sieve) {
+static __global__ void __launch_bounds__(HOLDERS << 3)
+    survey(const pkm_table table, const pkmi_sieve sieve, const pkmi_gate gate) {
+  if (is_shut(gate)) return;
   __shared__ pkm_wide staged[(HELD + 1) * HOLDERS / (MODE & PKMI_WIDE ? 1 : 2)];
   int lanes = 1 << team_shift_of(sieve);
   unsigned team = threadIdx.x >> team_shift_of(sieve);
@@ -142,25 +135,18 @@ static __global__ void __launch_bounds__(HOLDERS << 3) survey(const pkm_table ta
   const void *last_words = pkmi_slot(MODE, table.words, table.n - 1);
   pkm_wide limits[HELD];
   EACH_HELD(i) limits[i] = pkmi_halves(0, MODE & PKMI_WIDE ? 0 : ~0ULL);
-  unsigned live = 0;
 #pragma unroll 1
   for (unsigned within = member; within < 1U << sieve.group_shift; within += lanes) {
     EACH_HELD(i) {
       unsigned cell = min(first + within + (i * HOLDERS << sieve.group_shift), (unsigned)table.cells - 1);
-      pkm_wide last = pkmi_get(MODE, last_words, (pkmi_u64)cell * table.n);
-      limits[i] = larger(limits[i], last);
-      if (!pkm_wide_is_empty(last)) live |= 1U << i;
+      limits[i] = larger(limits[i], pkmi_get(MODE, last_words, (pkmi_u64)cell * table.n));
     }
   }
-  ACROSS_TILE(apart) {
-    EACH_HELD(i) limits[i] = larger(limits[i], from_lane<MODE>(limits[i], apart));
-    live |= __shfl_xor_sync(ALL_LANES, live, apart);
-  }
+  ACROSS_TILE(apart) { EACH_HELD(i) limits[i] = larger(limits[i], from_lane<MODE>(limits[i], apart)); }
   if (member == 0) {
     EACH_HELD(i) pkmi_put(MODE, staged, team + team / HELD + i * (HOLDERS + HOLDERS / HELD), limits[i]);
   }
-  live = block_sum(member == 0 ? __popc(live) : 0);
-  if (threadIdx.x == 0) sieve.memory->block_live[blockIdx.x] = live;
+  __syncthreads();
 
   pkm_wide tight = PKM_WIDE_EMPTY;
   if (threadIdx.x < HOLDERS) {
@@ -173,33 +159,29 @@ static __global__ void __launch_bounds__(HOLDERS << 3) survey(const pkm_table ta
 
 // Turns each limit into its bound, now that the base can be known.
 template <int MODE>
-static __global__ void encode(const pkmi_sieve sieve) {
+static __global__ void encode(const pkmi_sieve sieve, const pkmi_gate gate) {
+  if (is_shut(gate)) return;
   pkmi_sieve_memory *memory = sieve.memory;
   pkmi_u64 i = first_item();
   bool wanted = i < pkmi_sieve_bound_bytes(&sieve) / sizeof(uint16_t);
   pkm_wide limit = wanted ? pkmi_get(MODE, memory->limits, i) : PKM_WIDE_EMPTY;
   pkm_wide base = PKM_WIDE_EMPTY;
-  unsigned live = 0;
 #pragma unroll 4
   for (unsigned block = threadIdx.x; block < sieve.groups / PKMI_SURVEY_GROUPS; block += ENCODE_THREADS) {
     base = smaller(base, pkmi_get(MODE, memory->block_bases, block));
-    live += memory->block_live[block];
   }
   base = block_least<MODE>(base, ENCODE_THREADS / PKMI_LANES);
-  live = block_sum(live);
-  if (i == 0) {
-    memory->base = base;
-    memory->live = live;
-  }
+  if (i == 0) memory->base = base;
   if (wanted) memory->bounds[i] = (uint16_t)pkmi_bound(MODE, base, limit);
 }
 
-cudaError_t pkmi_launch_sieve(const pkm_table *table, const pkmi_sieve *sieve, cudaStream_t stream) {
+cudaError_t pkmi_launch_sieve(const pkm_table *table, const pkmi_sweep *sweep, cudaStream_t stream) {
+  const pkmi_sieve *sieve = &sweep->sieve;
   unsigned threads = HOLDERS << team_shift_of(*sieve);
   cudaError_t error = launch(table->wide ? survey<PKMI_WIDE> : survey<PKMI_NARROW>, sieve->groups / PKMI_SURVEY_GROUPS,
-                             threads, 0, stream, *table, *sieve);
+                             threads, 0, stream, *table, *sieve, sweep->gate);
   if (error != cudaSuccess) return error;
   unsigned bounds = pkmi_sieve_bound_bytes(sieve) / sizeof(uint16_t);
   return launch(table->wide ? encode<PKMI_WIDE> : encode<PKMI_NARROW>, (bounds + ENCODE_THREADS - 1) / ENCODE_THREADS,
-                ENCODE_THREADS, 0, stream, *sieve);
+                ENCODE_THREADS, 0, stream, *sieve, sweep->gate);
 }

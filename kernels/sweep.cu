@@ -29,6 +29,7 @@ template <int MODE, bool POINTS, bool OWN>
 static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
     sweep_rows(const __grid_constant__ Input input, const __grid_constant__ pkmi_sweep sweep) {
   const pkmi_job &job = input.job;
+  if (!OWN && is_shut(sweep.gate)) return;
   unsigned warp = warp_in_block();
   Walk walk = start_walk(sweep, warp);
   Queue<MODE, OWN> queue = open_queue<MODE, OWN>(warp);

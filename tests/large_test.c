@@ -59,13 +59,14 @@ TEST_ON_GPU(Large, ATableTooLargeForABitPerCellMatchesTheCpu) {
   check_twins(&s);
 }
 
-/* `reach` is how many of the cells get rows. */
-static void check_past_l2(uint64_t *seed, scenario s, unsigned round, index_pattern pattern, uint64_t reach) {
+/* With `crowd`, a third of the rows go to the first that many cells. */
+static void check_past_l2(uint64_t *seed, scenario s, unsigned round, index_pattern pattern, uint64_t crowd) {
   size_t mark = memory_mark();
   s.op = EVERY_OP[round % 6];
   s.first_row = round;
   s.values = make_values(seed, s.type, s.rows, (value_pattern)(round % VALUE_PATTERNS));
-  s.index = make_index(seed, PKM_I32, s.rows, reach, pattern);
+  s.index = make_index(seed, PKM_I32, s.rows, s.cells, pattern);
+  for (uint64_t i = 0; crowd && i < s.rows; i += 3) put_bits(PKM_I32, (void *)s.index.data, i, below(seed, crowd));
   if (round % 7 == 0) add_strays(seed, s.index, s.rows, s.cells);
   check_same(&s, reduce(ON_GPU, &s), reduce(ON_CPU, &s));
   release_to(mark);
@@ -73,21 +74,22 @@ static void check_past_l2(uint64_t *seed, scenario s, unsigned round, index_patt
 
 TEST_ON_GPU(Large, TablesPastL2MatchTheCpu) {
   static const scenario shapes[] = {{.type = PKM_F32, .n = 1, .cells = 5000011, .rows = CULLED_ROWS},
-                                    {.type = PKM_F64, .n = 2, .cells = 900001, .rows = 16000057},
+                                    {.type = PKM_F64, .n = 2, .cells = 1100009, .rows = 26000003},
                                     {.type = PKM_F16, .n = 16, .cells = 300007, .rows = 4500007},
-                                    {.type = PKM_I64, .n = 1, .cells = 1500007, .rows = CULLED_ROWS}};
+                                    {.type = PKM_I64, .n = 1, .cells = 2500009, .rows = CULLED_ROWS}};
   uint64_t seed = 4;
   for (unsigned round = 0; round < COUNT_OF(shapes) * INDEX_PATTERNS && !test_has_failed(); round++) {
     scenario s = shapes[round / INDEX_PATTERNS];
-    check_past_l2(&seed, s, round, (index_pattern)(round % INDEX_PATTERNS), s.cells);
+    check_past_l2(&seed, s, round, (index_pattern)(round % INDEX_PATTERNS), 0);
   }
 }
 
 TEST_ON_GPU(Large, TheLongestTopNAndFullListsAndSlicedBucketsMatchTheCpu) {
   uint64_t seed = 6;
-  check_past_l2(&seed, (scenario){.type = PKM_I32, .n = 256, .cells = 11003, .rows = 4200013}, 0, UNIFORM, 11003);
-  check_past_l2(&seed, (scenario){.type = PKM_F32, .n = 1, .cells = 5000011, .rows = 30000001}, 1, UNIFORM, 4001);
-  check_past_l2(&seed, (scenario){.type = PKM_U64, .n = 1, .cells = 9000011, .rows = 5000011}, 5, UNIFORM, 9000011);
+  check_past_l2(&seed, (scenario){.type = PKM_I32, .n = 256, .cells = 30011, .rows = 4200013}, 0, UNIFORM, 0);
+  /* Lists can fill only at the workspace's limit, which these rows just reach. */
+  check_past_l2(&seed, (scenario){.type = PKM_U16, .n = 1, .cells = 16000057, .rows = 115000007}, 10, UNIFORM, 601);
+  check_past_l2(&seed, (scenario){.type = PKM_U64, .n = 1, .cells = 9000011, .rows = 5000011}, 5, UNIFORM, 0);
 }
 
 /* Odd rounds have a table past L2, so their rows are grouped by index first. */

@@ -27,11 +27,10 @@ static void check_buckets(const pkm_table *table, const pkmi_sweep *phase, size_
   CHECK((uint64_t)(phase->end - phase->begin) * pkmi_chunk_rows(mode) << phase->piece_shift <= INT32_MAX);
 }
 
-static pkmi_sink check_sweep(const pkmi_job *job, const pkmi_gpu *gpu, size_t scratch_bytes) {
+static pkmi_sink check_sweep(pkmi_plan plan, const pkmi_gpu *gpu, size_t scratch_bytes) {
+  const pkmi_job *job = plan.job;
   const pkm_table *table = &job->table;
   int mode = pkmi_table_mode(table);
-  pkmi_plan plan;
-  pkmi_plan_sweep(job, gpu, &scratch, &plan);
   const pkmi_sweep *phase = &plan.phase;
   for (unsigned reached = 0; !test_has_failed() && pkmi_next_phase(&plan); reached = phase->end) {
     CHECK(phase->begin == reached && phase->end > reached);
@@ -63,7 +62,10 @@ TEST(Plan, CoversEveryRowAndFitsSharedMemoryAndTheWorkspace) {
     size_t bytes = pkmi_scratch_bytes(&job.table, PKM_STRATEGY_AUTO, job.batch.rows);
     CHECK(bytes <= pkmi_scratch_bytes(&job.table, PKM_STRATEGY_AUTO, job.batch.rows + any_size(&seed, 40)));
     CHECK(bytes <= pkmi_table_bytes(&job.table) + (1U << 30));
-    if (pkmi_route_of(&job) == PKMI_SWEEP) sinks[check_sweep(&job, &gpu, bytes)]++;
+    pkmi_plan plans[2];
+    unsigned count = pkmi_route_of(&job) == PKMI_SWEEP ? pkmi_plan_sweep(&job, &gpu, &scratch, plans) : 0;
+    for (unsigned i = 0; i < count; i++) sinks[check_sweep(plans[i], &gpu, bytes)]++;
+    CHECK(count < 2 || plans[0].phase.gate.opens_if_crowded != plans[1].phase.gate.opens_if_crowded);
     if (pkmi_route_of(&job) != PKMI_FEATURES) continue;
     pkmi_grouping grouping = pkmi_plan_features(&job, &gpu, &scratch, 0);
     lists += grouping.list != NULL;

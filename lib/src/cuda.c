@@ -45,17 +45,19 @@ static cudaError_t describe_gpu(pkmi_gpu *gpu) {
 }
 
 static cudaError_t run_phase(const pkmi_job *job, const pkmi_sweep *phase, cudaStream_t stream) {
-  cudaError_t error = phase->sieve.groups ? pkmi_launch_sieve(&job->table, &phase->sieve, stream) : cudaSuccess;
+  cudaError_t error = phase->sieve.groups ? pkmi_launch_sieve(&job->table, phase, stream) : cudaSuccess;
   if (phase->sink != PKMI_TO_BUCKETS) return error ? error : pkmi_launch_sweep(job, phase, stream);
   if (!error) error = pkmi_launch_deal(job, phase, stream);
   return error ? error : pkmi_launch_collect(job, phase, stream);
 }
 
 static cudaError_t run_sweep(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, cudaStream_t stream) {
-  cudaError_t error = cudaSuccess;
-  pkmi_plan plan;
-  pkmi_plan_sweep(job, gpu, scratch, &plan);
-  while (!error && pkmi_next_phase(&plan)) error = run_phase(job, &plan.phase, stream);
+  pkmi_plan plans[2];
+  unsigned count = pkmi_plan_sweep(job, gpu, scratch, plans);
+  cudaError_t error = count > 1 ? pkmi_launch_sample(job, &plans[0].phase.gate, stream) : cudaSuccess;
+  for (pkmi_plan *plan = plans; plan < plans + count; plan++) {
+    while (!error && pkmi_next_phase(plan)) error = run_phase(job, &plan->phase, stream);
+  }
   return error;
 }
 

@@ -6,6 +6,7 @@
 
 typedef struct {
   pkmi_sieve_memory sieve;
+  pkmi_sample sample;
   uint32_t lengths[PKMI_MOST_BUCKETS];
   _Alignas(16) char lists[]; /* pkmi_list_bytes of them, if there may be buckets */
 } pkmi_scratch;

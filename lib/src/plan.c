@@ -63,11 +63,18 @@ pkmi_grouping pkmi_plan_features(const pkmi_job *job, const pkmi_gpu *gpu, void 
   return grouping;
 }
 
-void pkmi_plan_sweep(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, pkmi_plan *plan) {
+/* The sample is sized so that half of it repeats when rows spread evenly over a table that just fits L2. Sliced
+ * buckets cost twice as much, and so give way sooner. */
+static pkmi_gate gate_of(const pkmi_gpu *gpu, const pkmi_buckets *buckets, pkmi_scratch *scratch) {
+  unsigned rows = (unsigned)pkmi_round_up((uint64_t)gpu->l2_bytes / 8 * 5 / PKMI_SAMPLE_SPAN + 1, 256);
+  return (pkmi_gate){&scratch->sample, rows, rows * (buckets->slices > 1 ? 25 : 45) / 100, 0};
+}
+
+unsigned pkmi_plan_sweep(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, pkmi_plan plans[2]) {
   const pkm_table *table = &job->table;
   uint64_t rows = job->batch.rows;
-  *plan = (pkmi_plan){job, *gpu, scratch, {.piece_shift = PIECE_SHIFT, .shared_limit = (unsigned)gpu->shared_bytes}};
-  pkmi_sweep *sweep = &plan->phase;
+  plans[0] = (pkmi_plan){job, scratch, {.piece_shift = PIECE_SHIFT, .shared_limit = (unsigned)gpu->shared_bytes}};
+  pkmi_sweep *sweep = &plans[0].phase;
   uint64_t chunks = pkmi_divide_up(rows, pkmi_chunk_rows(pkmi_table_mode(table)));
   sweep->order = pkmi_scramble_of(table->op, pkmi_divide_up(chunks, 1U << PIECE_SHIFT));
   sweep->blocks = (unsigned)pkmi_smaller((uint64_t)gpu->multiprocessors, pkmi_divide_up(chunks, PKMI_SWEEP_WARPS));
@@ -79,8 +86,13 @@ void pkmi_plan_sweep(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, pk
     sweep->sink = PKMI_TO_OWN_TABLE;
   } else if (!fits_l2(table, gpu) && may_deal(table, job->locks != NULL, rows) &&
              pkmi_fit_buckets(job, scratch, sweep)) {
+    sweep->gate = gate_of(gpu, &sweep->buckets, scratch);
+    plans[1] = plans[0];
+    plans[1].phase.gate.opens_if_crowded = 1;
     sweep->sink = PKMI_TO_BUCKETS;
+    return 2;
   }
+  return 1;
 }
 
 /* The rows that fill most cells, and so make a sieve worth building. Times are flat within a factor of two of
@@ -114,12 +126,10 @@ int pkmi_next_phase(pkmi_plan *plan) {
   uint64_t steps = pkmi_round_up(pkmi_divide_up(phase_rows(plan->job, sweep->sink, done), piece_rows), sweep->wave);
   if (sweep->sink == PKMI_TO_BUCKETS) {
     /* The lists should hold a phase even if every row survives. If that sets the length, the rest is shared evenly. */
-    pkmi_buckets *buckets = &sweep->buckets;
+    const pkmi_buckets *buckets = &sweep->buckets;
     uint64_t records = (uint64_t)(buckets->capacity - buckets->depth * sweep->blocks) << buckets->shift;
     uint64_t most = pkmi_larger(records / 50 * 49 / piece_rows, 1);
     if (steps > most / 4 * 3) steps = pkmi_divide_up(left, pkmi_divide_up(left, most));
-    uint64_t cached = pkmi_smaller((uint64_t)plan->gpu.l2_bytes / 5 * 3, pkmi_table_bytes(table) / 10 * 7);
-    buckets->cached_groups = (unsigned)(cached / (pkmi_table_bytes(table) / table->cells) >> sweep->sieve.group_shift);
   }
   sweep->end = (unsigned)(sweep->begin + pkmi_smaller(steps, left));
   return 1;

@@ -12,7 +12,6 @@ typedef struct {
 
 typedef struct {
   const pkmi_job *job;
-  pkmi_gpu gpu;
   void *scratch;
   pkmi_sweep phase;
 } pkmi_plan;
@@ -27,7 +26,8 @@ pkmi_route pkmi_route_of(const pkmi_job *job);
 /* How to take the next rows of features, from `first` on. */
 pkmi_grouping pkmi_plan_features(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, uint64_t first);
 
-void pkmi_plan_sweep(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, pkmi_plan *plan);
+/* Returns how many plans to queue. If there are two, their gates share a sample, which lets one of them run. */
+unsigned pkmi_plan_sweep(const pkmi_job *job, const pkmi_gpu *gpu, void *scratch, pkmi_plan plans[2]);
 
 /* Sets plan->phase to the first phase, and then to each of the others. Returns 0 after the last. */
 int pkmi_next_phase(pkmi_plan *plan);

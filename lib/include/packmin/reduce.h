@@ -186,7 +186,7 @@ PKMI_EXPORT pkm_status pkm_decode(const pkm_context *context, const pkm_table *t
 
 /* Looks another column up by decoded row: out[i] = column[rows[i] - first_row] where the column's `length`
  * elements hold that row, and `*fill`, as in pkm_decode, where rows[i] is negative. The rest of `out` is left
- * alone, so a long column can be passed in batches. */
+ * alone, so a long column can be passed in batches. `out` may be `rows` itself if the column has 64-bit elements. */
 PKMI_EXPORT pkm_status pkm_lookup(const pkm_context *context, const int64_t *rows, uint64_t count, pkm_column column,
                                   uint64_t first_row, uint64_t length, const void *fill, void *out, pkm_error *error);
 

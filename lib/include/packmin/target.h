@@ -6,7 +6,8 @@ typedef unsigned int pkmi_u32;
 typedef unsigned long long pkmi_u64;
 
 #if defined(__CUDACC_RTC__)
-#define PKMI_INLINE static __device__ __forceinline__
+/* Not static: pasted before a kernel, each unused function would draw a warning. */
+#define PKMI_INLINE __device__ __forceinline__
 #elif defined(__CUDACC__)
 #define PKMI_INLINE static __host__ __device__ __forceinline__
 #else
