@@ -199,7 +199,8 @@ class GpuCall(Call):
     def __init__(self, place: Place, gpu: int) -> None:
         super().__init__(place)
         self._gpu = gpu
-        self._stream = place.stream or place.library.current_stream() or Stream(_driver.DEFAULT_STREAM)
+        self._current_streams: dict[Library, Stream | None] = {}
+        self._stream = place.stream or self._current_stream(place.library) or Stream(_driver.DEFAULT_STREAM)
         self._others: set[int | None] = set()
         self._held: list[Buffer] = []
 
@@ -208,7 +209,7 @@ class GpuCall(Call):
 
     def use(self, buffer: Buffer) -> Buffer:
         first = buffer.view.stream if buffer.view else None
-        streams = (first, buffer.place.library.current_stream() or first)
+        streams = (first, self._current_stream(buffer.place.library) or first)
         for handle in {stream.handle if stream else None for stream in streams} - {self._stream.handle}:
             if handle:
                 _driver.order(handle, self._stream.handle)
@@ -245,6 +246,11 @@ class GpuCall(Call):
             else:
                 _driver.wait_for(self._stream.handle)
 
+    def _current_stream(self, library: Library) -> Stream | None:
+        if library not in self._current_streams:
+            self._current_streams[library] = library.current_stream(self._gpu)
+        return self._current_streams[library]
+
     def _copy_now(self, to: int, source: int, size: int) -> None:
         _driver.copy(to, source, size, self._stream.handle)
         _driver.wait_for(self._stream.handle)
@@ -254,15 +260,20 @@ class GpuCall(Call):
 
     def _allocate(self, shape: tuple[int, ...], dtype: DType) -> Buffer:
         library = self.place.library
-        buffer = self._borrow("an array", library.gpu_empty(shape, dtype, self._gpu, self._stream), library)
-        return dataclasses.replace(buffer, place=self.place)
+        array = library.gpu_empty(shape, dtype, self._gpu, self._stream)
+        return self._adopt(array, library.view_new(array, dtype, self._stream.handle), self.place)
+
+    def _adopt(self, array: Array, view: View, place: Place) -> Buffer:
+        if place.library.holds(array) and (stream := self._current_stream(place.library)):
+            view = dataclasses.replace(view, stream=stream)
+        return self.use(Buffer(view.address, view.shape, view.dtype, place, array, view))
 
     def _borrow(self, name: str, data: Any, library: Library) -> Buffer:
         view = library.view(name, data, self._stream.handle)
         assert view is not None  # NumPy reads only host memory
         type_code(name, view.dtype)
         place = self.place if library is NUMPY else Place(library, self._gpu, library.own_stream(data))
-        buffer = self.use(Buffer(view.address, view.shape, view.dtype, place, data, view))
+        buffer = self._adopt(data, view, place)
         if view.is_plain:
             return buffer
         # Numba, and a library known only by a protocol, cannot pack an array, so NumPy does.

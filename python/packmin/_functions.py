@@ -118,3 +118,12 @@ def gather(call: Call, rows: Buffer, column: Buffer, fill: Any = None) -> Buffer
         "pkm_lookup", call.context(), rows.address, rows.size, column.column, 0, column.size, fill_bytes, out.address
     )
     return out
+
+
+def renumber_empty(rows: Array, number: int) -> None:
+    """Replaces each -1 in a table's result in place. A look-up in a column of no elements writes nothing else, so
+    this takes half the memory traffic of an array library's pass."""
+    with working_at(place_of(rows)) as call:
+        taken = call.take("rows", rows)
+        nothing = (_abi.Column(None, taken.column.type), 0, 0, fill_of(number, taken.dtype))
+        _abi.call("pkm_lookup", call.context(), taken.address, taken.size, *nothing, taken.address)

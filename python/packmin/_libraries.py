@@ -47,7 +47,7 @@ class Library:
         """The stream that an array carries, in a library that has no current one."""
         return from_cuda_interface("an array", data).stream if hasattr(data, "__cuda_array_interface__") else None
 
-    def current_stream(self) -> Stream | None:
+    def current_stream(self, gpu: int) -> Stream | None:
         return None
 
     def view(self, name: str, data: Any, consumer: int | None) -> View | None:
@@ -66,6 +66,12 @@ class Library:
     def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream) -> Array:
         raise TypeError(f"{self.module_name} has no GPU arrays")
 
+    def view_new(self, array: Array, dtype: DType, consumer: int) -> View:
+        """The view of what `gpu_empty` made, for a library that can give it faster than by a protocol."""
+        view = self.view("an array", array, consumer)
+        assert view is not None
+        return view
+
     @staticmethod
     def _needs_dlpack(data: Any) -> bool:
         if isinstance(data, np.ndarray) or not hasattr(data, "__dlpack__"):
@@ -82,13 +88,12 @@ class CuPy(Library):
     def own_stream(self, data: Any) -> None:
         return None
 
-    def current_stream(self) -> Stream:
+    def current_stream(self, gpu: int) -> Stream:
         stream = self.module.cuda.get_current_stream()
         return Stream(stream.ptr or _driver.DEFAULT_STREAM, stream)
 
     def view(self, name: str, data: Any, consumer: int | None) -> View:
-        view = from_cuda_interface(name, self.module.asarray(data, order="C"))
-        return dataclasses.replace(view, stream=self.current_stream())
+        return from_cuda_interface(name, self.module.asarray(data, order="C"))
 
     def has_gpu(self) -> bool:
         return importlib.util.find_spec("cupy") is not None
@@ -109,13 +114,13 @@ class Torch(Library):
     def own_stream(self, data: Any) -> None:
         return None
 
-    def current_stream(self) -> Stream:
-        return Stream(self.module.cuda.current_stream().cuda_stream or _driver.DEFAULT_STREAM)
+    def current_stream(self, gpu: int) -> Stream:
+        return Stream(self.module.cuda.current_stream(gpu).cuda_stream or _driver.DEFAULT_STREAM)
 
     def view(self, name: str, data: Any, consumer: int | None) -> View:
         data = data.detach().resolve_neg().contiguous()
         # -1 asks for no ordering, as the caller orders the two streams in both directions.
-        return from_dlpack(name, data, -1, self.current_stream()) if data.is_cuda else from_dlpack(name, data, None)
+        return from_dlpack(name, data, -1 if data.is_cuda else None)
 
     def from_host(self, array: Array) -> Array:
         if array.dtype == BFLOAT16:
@@ -127,6 +132,9 @@ class Torch(Library):
 
     def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream) -> Array:
         return self.module.empty(shape, dtype=getattr(self.module, type_name(dtype)), device=f"cuda:{gpu}")
+
+    def view_new(self, array: Array, dtype: DType, consumer: int) -> View:
+        return View(array.data_ptr(), tuple(array.shape), None, dtype, array)
 
 
 class Jax(Library):

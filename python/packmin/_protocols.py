@@ -46,7 +46,7 @@ class View:
     strides: tuple[int, ...] | None  # in bytes
     dtype: DType
     owner: Any
-    stream: Stream | None  # where its library orders the array's work, if that is known
+    stream: Stream | None = None  # where its library orders the array's work, if that is known
     read_only: bool = False
 
     @property
@@ -73,7 +73,7 @@ def dlpack_gpu(array: Any) -> int | None:
     return int(number) if kind in _GPU_DEVICES else None
 
 
-def from_dlpack(name: str, array: Any, consumer: int | None, stream: Stream | None = None) -> View:
+def from_dlpack(name: str, array: Any, consumer: int | None) -> View:
     """The capsule is kept and never consumed, so its own destructor lets the array go."""
     capsule = array.__dlpack__(stream=consumer)
     tensor = _Tensor.from_address(_capsule_pointer(capsule, b"dltensor"))
@@ -83,7 +83,7 @@ def from_dlpack(name: str, array: Any, consumer: int | None, stream: Stream | No
     dtype = BFLOAT16 if type_name == "bfloat16" else np.dtype(type_name)
     shape = tuple(tensor.shape[i] for i in range(tensor.ndim))
     strides = tuple(tensor.strides[i] * dtype.itemsize for i in range(tensor.ndim)) if tensor.strides else None
-    return View((tensor.data or 0) + tensor.byte_offset, shape, strides, dtype, capsule, stream)
+    return View((tensor.data or 0) + tensor.byte_offset, shape, strides, dtype, capsule)
 
 
 def from_cuda_interface(name: str, array: Any) -> View:

@@ -1,5 +1,6 @@
 """Element types: NumPy's dtypes, and bfloat16, which NumPy lacks."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,13 @@ def dtype_of(dtype: Any) -> DType:
     """The native dtype that a NumPy, PyTorch or JAX dtype, or its name, stands for."""
     if type(dtype).__module__ == "torch":
         dtype = str(dtype).removeprefix("torch.")
-    if (isinstance(dtype, str) and dtype == "bfloat16") or np.dtype(dtype).name == "bfloat16":
+    if (isinstance(dtype, str) and dtype == "bfloat16") or np.dtype(dtype).type.__name__ == "bfloat16":
         return BFLOAT16
     native: DType = np.dtype(dtype).newbyteorder("=")
     return native
 
 
+@functools.cache  # NumPy is slow to name a dtype
 def type_name(dtype: DType | None) -> str:
     return "bfloat16" if dtype is not None and dtype == BFLOAT16 else str(dtype)
 

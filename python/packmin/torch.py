@@ -1,13 +1,15 @@
 """torch_scatter's scatter_min and scatter_max, with one fixed winner in each group."""
 
-import functools
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ._functions import scatter
+from ._functions import renumber_empty
+from ._table import Table
 
 __all__ = ["scatter_max", "scatter_min"]
 
@@ -37,6 +39,8 @@ def _scatter(
         raise IndexError(f"dim is {dim}, but src has {src.dim()} dimensions")
     if index.is_floating_point() or index.is_complex() or index.dtype == torch.bool:
         raise TypeError(f"index has dtype {index.dtype}, but must be an integer")
+    if index.device != src.device:
+        raise ValueError(f"index is on {index.device}, but src is on {src.device}")
     dim %= src.dim()
     index = _broadcast(index, src, dim)
     if out is None:
@@ -80,24 +84,38 @@ def _select(src: Tensor, index: Tensor, dim: int, size: int, op: str) -> tuple[T
     src, index = src.movedim(dim, 0), index.movedim(dim, 0)
     length, features = len(src), math.prod(src.shape[1:])
     groups = _compact(index)
-    best_of = functools.partial(scatter, op=op, fill=0, out_of_range="skip")
-    if features and groups.numel() == len(groups):
-        best, arg = best_of(groups.reshape(-1).expand(length), src.reshape(length, features), size)
-    else:  # each element has its own group
+    table = Table((size, features), src.dtype, op, device=src.device)
+    shares_groups = features > 0 and groups.numel() == len(groups)
+    if shares_groups:
+        table.add(groups.reshape(-1).expand(length), src.reshape(length, features), out_of_range="skip")
+    else:
         cells = index.reshape(length, features).long() * features + torch.arange(features, device=index.device)
-        best, arg = best_of(cells.reshape(-1), src.reshape(-1), size * features)
-        arg.div_(features, rounding_mode="floor")
-    arg.remainder_(length + 1)  # turns -1 into `length` in one pass
+        table.add(cells.reshape(-1), src.reshape(-1), out_of_range="skip")
 
-    def restore(result: Any) -> Tensor:
-        return result.reshape(size, *src.shape[1:]).movedim(0, dim).contiguous().detach()
+    with _checking(groups, size):
+        best, arg = table.result(fill=0)
+        if not shares_groups:
+            arg.div_(features, rounding_mode="floor")
+        renumber_empty(arg, length)
+        return _in_shape(best, src, dim), _in_shape(arg, src, dim)
 
-    results = restore(best), restore(arg)
-    # The check waits for the GPU, so it comes last: in the middle, it left an H100 idle for 0.4 ms.
-    for group in torch.stack(groups.aminmax()).tolist() if groups.numel() else ():
+
+@contextmanager
+def _checking(groups: Tensor, size: int) -> Iterator[None]:
+    """Waits for the check only once the block has queued its work, so that a GPU is never left idle."""
+    ends = torch.stack(groups.aminmax()) if groups.numel() else groups.new_empty(0)
+    ends = ends.to("cpu", non_blocking=True)
+    copied = torch.cuda.current_stream(groups.device).record_event() if groups.is_cuda else None
+    yield
+    if copied is not None:
+        copied.synchronize()
+    for group in ends.tolist():
         if not 0 <= group < size:
             raise IndexError(f"index holds {group}, which is out of range for {size} groups")
-    return results
+
+
+def _in_shape(result: Any, src: Tensor, dim: int) -> Tensor:
+    return result.reshape(len(result), *src.shape[1:]).movedim(0, dim).contiguous().detach()
 
 
 def _result_shapes(src: Tensor, index: Tensor, dim: int, size: int, op: str) -> tuple[Tensor, Tensor]:
