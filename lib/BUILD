@@ -91,12 +91,15 @@ cc_library(
 cc_binary(
     name = "libpackmin.so",
     additional_linker_inputs = ["exports.map"],
-    linkopts = ["-Wl,--version-script=$(location exports.map)"],
+    linkopts = [
+        "-Wl,--version-script=$(location exports.map)",
+        "-Wl,-soname,libpackmin.so.1",
+    ],
     linkshared = True,
     deps = [":packmin"],
 )
 
-# One archive of the host code, the kernels and the CUDA runtime.
+# One archive of the host code and the kernels. Its users link the CUDA runtime.
 cc_static_library(
     name = "static",
     deps = [":packmin"],

@@ -15,6 +15,7 @@ package(default_testonly = True)
     "header_test": [":header_forms"],
     "large_test": [],
     "layout_test": [":header_forms"],
+    "plan_test": ["//lib:internal"],
     "points_test": ["//kernels:shared"],
     "scatter_test": [],
     "tables_test": [],
@@ -27,7 +28,7 @@ cc_test(
     tags = ["cuda"],
     deps = [
         "//tests/support:scenario",
-        "@cuda//:runtime",
+        "@packmin_cuda//:runtime",
     ],
 )
 
@@ -81,8 +82,8 @@ CLANG = "$(rootpath @test_tools//:clang)"
 [sh_test(
     name = "header_compiles_for_" + target,
     srcs = ["compiles.sh"],
-    args = ["$(rootpath @cuda//:nvcc) -x cu -Ilib/include -Xcompiler=-Wall,-Wextra -arch=" + target],
-    data = HEADER_USER + ["@cuda//:nvcc"],
+    args = ["$(rootpath @packmin_cuda//:nvcc) -x cu -Ilib/include -Xcompiler=-Wall,-Wextra -arch=" + target],
+    data = HEADER_USER + ["@packmin_cuda//:nvcc"],
     tags = ["cuda"],
 ) for target in [
     "sm_75",
@@ -99,7 +100,7 @@ cc_test(
     tags = ["cuda"],
     deps = [
         "//tests/support:shim",
-        "@cuda//:nvrtc",
+        "@packmin_cuda//:nvrtc",
     ],
 )
 
@@ -113,17 +114,40 @@ sh_test(
     ],
 )
 
-[sh_test(
-    name = "links_" + name,
+LINKED_EXAMPLE = [
+    "//examples:argmin.c",
+    "//lib:header_files",
+    "//lib:include/packmin/reduce.h",
+]
+
+CUDA_RUNTIME = "@packmin_cuda//:lib/libcudart_static.a"
+
+sh_test(
+    name = "links_shared",
     srcs = ["links.sh"],
-    args = ["$(rootpath %s) %s" % (library, flags)],
+    args = ["lib/libpackmin.so"],
+    data = LINKED_EXAMPLE + ["//lib:libpackmin.so"],
+)
+
+sh_test(
+    name = "links_static",
+    srcs = ["links.sh"],
+    args = ["lib/libstatic.a"] + if_cuda(["$(rootpath %s) -lstdc++ -ldl -lrt" % CUDA_RUNTIME]) + ["-lm -pthread"],
+    data = LINKED_EXAMPLE + ["//lib:static"] + if_cuda([CUDA_RUNTIME]),
+)
+
+sh_test(
+    name = "abi_test",
+    srcs = ["@test_tools//:python"],
+    args = ["tests/abi.py $(rootpath @test_tools//:clang) lib/libpackmin.so tests/abi.txt"],
     data = [
-        "//examples:argmin.c",
+        "abi.py",
+        "abi.txt",
         "//lib:header_files",
+        "//lib:include/packmin/dense.h",
         "//lib:include/packmin/reduce.h",
-        library,
+        "//lib:libpackmin.so",
+        "//tests/stress:include/packmin/stress.h",
+        "@test_tools//:clang",
     ],
-) for name, library, flags in [
-    ("shared", "//lib:libpackmin.so", ""),
-    ("static", "//lib:static", "-lstdc++ -lm -ldl -lrt -pthread"),
-]]
+)
