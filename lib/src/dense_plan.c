@@ -15,12 +15,13 @@ static pkmi_dense_shape plan_top(const pkmi_dense_job *job) {
 pkmi_dense_shape pkmi_plan_dense(const pkmi_dense_job *job, int scans) {
   if (job->n > 1) return plan_top(job);
   unsigned element_bytes = pkmi_type_bytes(job->type);
+  unsigned state_bytes = pkmi_state_bytes(pkmi_job_family(job));
   /* Where the order shows, a reduction is cut up as its scan is, to have the same bytes as that scan's total. */
   int as_scan = scans || pkmi_order_shows(job);
-  unsigned longest = pkmi_longest_run(element_bytes + (as_scan ? pkmi_state_bytes(pkmi_job_family(job)) : 0));
+  unsigned longest = pkmi_longest_run(element_bytes + (as_scan ? state_bytes : 0));
   /* Tiles that pass on totals are better twice the size. */
   if (!as_scan && job->length > (pkmi_u64)PKMI_FAN * longest) longest = 2 * longest - 1;
-  return pkmi_choose_shape(pkmi_tile_row(job->length, longest), job->rows, element_bytes, scans);
+  return pkmi_choose_shape(pkmi_tile_row(job->length, longest), job->rows, element_bytes, scans ? state_bytes : 0);
 }
 
 size_t pkmi_dense_workspace(const pkmi_dense_job *job, const pkmi_dense_shape *shape) {

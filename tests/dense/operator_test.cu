@@ -87,6 +87,7 @@ TEST_ON_GPU(Operator, OneThatDoesNotCommuteKeepsItsOrderForAnySizeOfType) {
     check_maps<uint32_t, 1>(&seed, rows, columns);
     check_maps<uint64_t, 25>(&seed, rows, columns);
   }
+  check_maps<uint8_t, 3>(&seed, 200, 5000);
 }
 
 struct Add {

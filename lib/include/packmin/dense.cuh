@@ -72,7 +72,7 @@ static pkmi_dense_shape pkmi_user_shape(const pkm_rows<Element> &in, bool scans)
   static_assert(alignof(Element) <= 16 && alignof(State) <= 16, "Packmin aligns elements and states to 16 bytes");
   static_assert(sizeof(Element) + sizeof(State) <= 1024, "an element and a state must fit in 1 KB together");
   pkmi_tiling tiling = pkmi_tile_row(in.columns, pkmi_longest_run(sizeof(Element) + sizeof(State)));
-  return pkmi_choose_shape(tiling, in.rows, sizeof(Element), scans);
+  return pkmi_choose_shape(tiling, in.rows, sizeof(Element), scans ? sizeof(State) : 0);
 }
 
 // The workspace that either call needs for these rows. Short rows, and many rows, need none.

@@ -73,9 +73,10 @@ static PKMI_DEVICE void pkmi_fold_tile(const Rule &rule, const pkmi_tiles &tiles
   if (place.rank == 0) prefix = rule.identity();
   bool wanted = Scan || tile == tiling.tiles - 1;
   if (tiling.tiles > 1) {
-    pkmi_u64 first_known = Scan && tile != place.first_tile ? 0 : place.first_tile;
+    unsigned first_known = Scan && tile != place.first_tile ? 0 : (unsigned)place.first_tile;
     State total = pkmi_from_lane(through, PKMI_FAN - 1);
-    prefix = pkmi_relay(rule, tiles, place.first_row, tile, known, first_known, workspace, total, prefix, wanted);
+    prefix =
+        pkmi_relay(rule, tiles, place.first_row, (unsigned)tile, known, first_known, workspace, total, prefix, wanted);
   }
 
   if (wanted && place.row < place.rows) {

@@ -11,8 +11,9 @@
 // The inclusive scan of each set of `lanes` lanes.
 template <class Rule, class State>
 static PKMI_DEVICE State pkmi_scan_lanes(const Rule &rule, State state, unsigned rank, unsigned lanes) {
-#pragma unroll 1
-  for (unsigned step = 1; step < lanes; step *= 2) {
+#pragma unroll(sizeof(State) <= 8 ? PKMI_FAN_BITS : 1)
+  for (unsigned step = 1; step < PKMI_FAN; step *= 2) {
+    if (step >= lanes) break;
     State earlier = cub::ShuffleUp<PKMI_FAN>(state, (int)step, 0, PKMI_WHOLE_WARP);
     if (rank >= step) state = rule.combine(earlier, state);
   }
@@ -64,7 +65,7 @@ struct pkmi_mail {
 
 // A total that a lane keeps in shared memory, one for each level, with room for whole pieces.
 template <class State>
-struct alignas(4) alignas(State) pkmi_known {
+struct alignas(alignof(State) < 4 ? 4 : alignof(State)) pkmi_known {
   State total;
 };
 
@@ -80,8 +81,9 @@ static PKMI_DEVICE void pkmi_fetch_mail(const pkmi_tiles &tiles, const pkmi_plac
                                         pkmi_known<State> *known) {
   pkmi_u64 in_row = pkmi_totals_in_row(&tiles.tiling);
   const pkmi_u64 *slots = workspace + 1 + place.first_row * in_row * pkmi_mail<State>::PIECES;
-  for (pkmi_u64 index = place.first_tile, count = tiles.tiling.tiles; index > 0; index /= PKMI_FAN, count /= PKMI_FAN) {
-    pkmi_u64 sibling = index - index % PKMI_FAN + pkmi_lane_id();
+  for (unsigned index = (unsigned)place.first_tile, count = (unsigned)tiles.tiling.tiles; index > 0;
+       index /= PKMI_FAN, count /= PKMI_FAN) {
+    unsigned sibling = index - index % PKMI_FAN + pkmi_lane_id();
     for (unsigned i = 0; i < pkmi_mail<State>::PIECES && sibling < index; i++) {
       pkmi_start_copy<unsigned>((unsigned *)known + i, slots + sibling + i * in_row);
     }
@@ -95,15 +97,15 @@ static PKMI_DEVICE void pkmi_fetch_mail(const pkmi_tiles &tiles, const pkmi_plac
 // With a workspace, totals are also posted there, and those of tiles before `first_known` are awaited. A group's
 // total is posted before any wait at a higher level, so the last tile of a group never waits for an earlier group.
 template <class Rule, class State>
-static PKMI_DEVICE State pkmi_relay(const Rule &rule, const pkmi_tiles &tiles, pkmi_u64 row, pkmi_u64 tile,
-                                    pkmi_known<State> *known, pkmi_u64 first_known, pkmi_u64 *workspace, State total,
+static PKMI_DEVICE State pkmi_relay(const Rule &rule, const pkmi_tiles &tiles, pkmi_u64 row, unsigned tile,
+                                    pkmi_known<State> *known, unsigned first_known, pkmi_u64 *workspace, State total,
                                     State prefix, bool wanted) {
   pkmi_u64 in_row = pkmi_totals_in_row(&tiles.tiling);
   pkmi_mail<State> mail = {workspace, in_row};
   pkmi_u64 level_slot = 1 + row * in_row * mail.PIECES;
   unsigned lane = pkmi_lane_id();
   bool ends = true;
-  for (pkmi_u64 index = tile, count = tiles.tiling.tiles;; index /= PKMI_FAN, count /= PKMI_FAN) {
+  for (unsigned index = tile, count = (unsigned)tiles.tiling.tiles;; index /= PKMI_FAN, count /= PKMI_FAN) {
     unsigned earlier = index % PKMI_FAN;
     if (ends && lane == earlier) {
       known->total = total;
@@ -112,10 +114,10 @@ static PKMI_DEVICE State pkmi_relay(const Rule &rule, const pkmi_tiles &tiles, p
     ends &= earlier == PKMI_FAN - 1;
     if (index == 0 || !(ends || wanted)) return prefix;
     if (earlier > 0) {
-      pkmi_u64 sibling = index - earlier + lane;
+      unsigned sibling = index - earlier + lane;
       if (workspace && sibling < first_known) mail.await(level_slot + sibling, &known->total);
       State through = lane < earlier + ends ? known->total : rule.identity();
-      through = pkmi_scan_lanes(rule, through, lane, earlier + ends);
+      through = pkmi_scan_lanes(rule, through, lane, PKMI_FAN);
       prefix = rule.combine(pkmi_from_lane(through, earlier - 1), prefix);
       if (ends) total = pkmi_from_lane(through, earlier);
     }

@@ -23,24 +23,27 @@ PKMI_INLINE void pkmi_stretch_span(pkmi_dense_shape *shape, pkmi_u64 rows, pkmi_
   while (2 * shape->span <= most && rows * shape->tiling.tiles >= 2 * shape->span * enough_warps) shape->span *= 2;
 }
 
-PKMI_INLINE pkmi_dense_shape pkmi_choose_shape(pkmi_tiling tiling, pkmi_u64 rows, unsigned element_bytes, int scans) {
+/* `running_bytes` is the size of a scan's state, or 0 for a reduction. */
+PKMI_INLINE pkmi_dense_shape pkmi_choose_shape(pkmi_tiling tiling, pkmi_u64 rows, unsigned element_bytes,
+                                               unsigned running_bytes) {
   /* Sharing a row costs a ticket and the mail. Not sharing leaves the GPU idle at the end, unless rows are many. */
   const pkmi_u64 few_tiles = 4;
   const pkmi_u64 many_rows = 1 << 14;
-  /* With fewer, a scan's warps spend longer waiting for each other than a second reading takes. */
-  const pkmi_u64 rows_for_one_pass = 256;
-  /* With fewer, the parts of a row run at once, and each would wait for all the tiles of the one before. */
-  const pkmi_u64 rows_for_spans = 1 << 12;
+  /* With fewer, a scan's warps wait for each other longer than a second reading takes, which matters less the more
+   * there is to write. */
+  const pkmi_u64 rows_for_one_pass = running_bytes > element_bytes ? 192 : 20;
+  /* In one pass a part waits for all of the part before, so the two must not run at once. */
+  const pkmi_u64 rows_for_each_tile = 512;
   /* Enough to repay the ticket. Longer spans scatter the reads. */
   const unsigned lane_bytes = 640;
 
   pkmi_dense_shape shape = {tiling, tiling.tiles, 2, 0};
   if (tiling.tiles <= few_tiles || rows >= many_rows) return shape;
   shape.span = 1;
-  shape.two_passes = scans && rows < rows_for_one_pass;
-  if (!scans || shape.two_passes || rows >= rows_for_spans) {
-    pkmi_stretch_span(&shape, rows, lane_bytes / (tiling.run * element_bytes));
-  }
+  shape.two_passes = running_bytes && rows < rows_for_one_pass;
+  pkmi_u64 most = lane_bytes / (tiling.run * element_bytes);
+  if (running_bytes && !shape.two_passes) most = pkmi_lesser(most, rows / rows_for_each_tile);
+  pkmi_stretch_span(&shape, rows, most);
   return shape;
 }
 

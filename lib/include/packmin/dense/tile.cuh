@@ -6,6 +6,7 @@
 #define PACKMIN_DENSE_TILE_CUH
 
 #include <cuda_runtime.h>
+#include <limits.h>
 
 #include "shape.h"
 
@@ -67,6 +68,18 @@ static inline pkmi_tiles pkmi_describe_tiles(const void *data, pkmi_u64 rows, pk
   return tiles;
 }
 
+// The limit belongs to the kernel, not to the launch: every call sets the same one, so that threads cannot race.
+static inline cudaError_t pkmi_allow_all_shared_memory(const void *kernel) {
+  const int room_for_ticket = 1024;
+  int device;
+  int bytes;
+  cudaError_t error = cudaGetDevice(&device);
+  if (!error) error = cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+  if (!error)
+    error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes - room_for_ticket);
+  return error;
+}
+
 // Launches a warp for each part of a row, or for each set of rows that share a tile.
 template <class... Args>
 static cudaError_t pkmi_launch_warps(void (*kernel)(pkmi_tiles, Args...), pkmi_tiles tiles, unsigned warps,
@@ -74,12 +87,11 @@ static cudaError_t pkmi_launch_warps(void (*kernel)(pkmi_tiles, Args...), pkmi_t
   const unsigned shared_without_asking = 47 * 1024;
   while (warps > 1 && warps * tiles.warp_bytes > shared_without_asking) warps /= 2;
   if (tiles.warp_bytes > shared_without_asking) {
-    cudaError_t error =
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)tiles.warp_bytes);
+    cudaError_t error = pkmi_allow_all_shared_memory((const void *)kernel);
     if (error != cudaSuccess) return error;
   }
   pkmi_u64 blocks = pkmi_divide_up(pkmi_divide_up(tiles.rows, PKMI_FAN >> tiles.tiling.lane_bits) * tiles.parts, warps);
-  if (blocks > 0x7FFFFFFFU) return cudaErrorInvalidConfiguration;
+  if (blocks > INT_MAX || tiles.tiling.tiles > INT_MAX) return cudaErrorInvalidConfiguration;
   void *pointers[] = {&tiles, &args...};
   return cudaLaunchKernel((const void *)kernel, (unsigned)blocks, warps * PKMI_FAN, pointers,
                           (size_t)warps * tiles.warp_bytes, stream);
