@@ -28,6 +28,10 @@ struct Tournament {
       : keys((Key *)run.elements), quads((Key *)memory + pkmi_lane_id()), count(run.count) {
     if (tiles.element_bytes < sizeof(Key)) {
       keys = (Key *)memory + (quads_in(tiles.tiling.run) * PKMI_FAN + pkmi_lane_id() * tiles.tiling.run);
+    } else if (sizeof(Key) == 4 && tiles.tiling.lane_bits == 0 && tiles.staged_pitch > tiles.row_vectors * 16) {
+      // Rows that are whole vectors apart use one bank in four. Keys spread over the rest by starting a little early,
+      // in the spare vector of the row before.
+      keys -= pkmi_lane_id() / 8;
     }
     unsigned q = 0;
     with_family_type<Family>(type, [&](auto known) {

@@ -13,7 +13,9 @@ typedef struct {
 } list;
 
 /* What a word must be below. */
-static pkm_wide bound(const list *best, unsigned n) { return best->count < n ? PKM_WIDE_EMPTY : best->words[n - 1]; }
+static pkm_wide bound(const list *best, unsigned n) {
+  return best->count == 0 || best->count < n ? PKM_WIDE_EMPTY : best->words[best->count - 1];
+}
 
 static void insert(list *best, unsigned n, pkm_wide word) {
   unsigned at = best->count;

@@ -47,6 +47,17 @@ TEST_ON_BOTH(Top, AnyNOverAnyRangeMatchesASort) {
   }
 }
 
+/* Whole tiles of rows, which are laid out in shared memory in several ways. */
+TEST_ON_BOTH(Top, EveryShortWidthMatchesASort) {
+  uint64_t seed = 10;
+  for (unsigned round = 0; round < 2 * 80 && !test_has_failed(); round++) {
+    problem p = {.type = round % 3 ? PKM_F32 : PKM_I32, .op = PKM_MAX, .n = 8, .rows = 70, .columns = 1 + round / 2};
+    p.padding = round % 2 ? 1 + below(&seed, 8) : 0;
+    p.skew = round % 5 ? 0 : 1;
+    check_random(on, &seed, p, ANY_BITS);
+  }
+}
+
 /* Where the key is all ones, as an empty word's is. */
 TEST_ON_BOTH(Top, ATypesWorstValueIsKeptAndNanIsNot) {
   const uint64_t widths[] = {5, 200, 9000};

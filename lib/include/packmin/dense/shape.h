@@ -19,7 +19,7 @@ PKMI_INLINE pkmi_u64 pkmi_parts_in_row(const pkmi_dense_shape *shape) {
 
 /* Doubles the span, up to `most`, while that leaves about ten warps for each that runs at once. */
 PKMI_INLINE void pkmi_stretch_span(pkmi_dense_shape *shape, pkmi_u64 rows, pkmi_u64 most) {
-  const pkmi_u64 enough_warps = 1 << 15;
+  const pkmi_u64 enough_warps = 30000;
   while (2 * shape->span <= most && rows * shape->tiling.tiles >= 2 * shape->span * enough_warps) shape->span *= 2;
 }
 
@@ -35,13 +35,15 @@ PKMI_INLINE pkmi_dense_shape pkmi_choose_shape(pkmi_tiling tiling, pkmi_u64 rows
   /* In one pass a part waits for all of the part before, so the two must not run at once. */
   const pkmi_u64 rows_for_each_tile = 512;
   /* Enough to repay the ticket. Longer spans scatter the reads. */
-  const unsigned lane_bytes = 640;
+  const pkmi_u64 longest_span = 4;
+  const unsigned lane_bytes = 1100;
 
   pkmi_dense_shape shape = {tiling, tiling.tiles, 2, 0};
   if (tiling.tiles <= few_tiles || rows >= many_rows) return shape;
   shape.span = 1;
   shape.two_passes = running_bytes && rows < rows_for_one_pass;
-  pkmi_u64 most = lane_bytes / (tiling.run * element_bytes);
+  pkmi_u64 most = 1;
+  while (most < longest_span && 2 * most * tiling.run * element_bytes <= lane_bytes) most *= 2;
   if (running_bytes && !shape.two_passes) most = pkmi_lesser(most, rows / rows_for_each_tile);
   pkmi_stretch_span(&shape, rows, most);
   return shape;
