@@ -38,8 +38,8 @@ def measure(points: Any, n: int | None, cores: list[int]) -> dict[str, Any]:
     canvas.points(points[:10], "x", "y", reduction)  # compiles it
     their_ms, expected = timed(lambda: canvas.points(points, "x", "y", reduction).data)
 
-    columns = (points[name].to_numpy() for name in "xyv")
-    ours = partial(packmin.points, *columns, shape=(SIDE, SIDE), x_range=(0, 1), y_range=(0, 1), n=n)
+    x, y, values = (points[name].to_numpy() for name in "xyv")
+    ours = partial(packmin.points, x, y, values, shape=(SIDE, SIDE), x_range=(0, 1), y_range=(0, 1), n=n)
     our_ms = {}
     for count in (count for count in (1, 2, 4, 8, 16) if count <= len(cores)):
         os.sched_setaffinity(0, cores[:count])

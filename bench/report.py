@@ -44,7 +44,9 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def ms(times: Times, who: str) -> str:
     if who not in times:
         return ""
-    return f"{'>' if 'rows' in times[who] else ''}{times[who]['ms']:.3g}{' (wrong)' if 'wrong' in times[who] else ''}"
+    time = times[who]
+    figure = f"{time['ms']:.0f}" if time["ms"] >= 100 else f"{time['ms']:#.3g}"
+    return ">" * ("rows" in time) + figure + " (wrong)" * ("wrong" in time)
 
 
 def ratio(times: Times, who: str, against: str) -> float:
@@ -57,7 +59,8 @@ def marked(figure: float, limit: float) -> str:
 
 def grid(cases: Cases, rows: int, cell: Callable[[str, Times], str]) -> str:
     """A row for each job, and a column for each input."""
-    jobs, sources = ([*dict.fromkeys(key[part] for key in cases if key[2] == rows)] for part in (0, 1))
+    jobs = dict.fromkeys(job for job, _, _ in cases)
+    sources = [source for job, source, size in cases if job == "f32-argmin-1M" and size == rows]
     return table(
         ["job", *sources],
         ([job, *(cell(job, cases[job, s, rows]) if (job, s, rows) in cases else "" for s in sources)] for job in jobs),

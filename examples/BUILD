@@ -2,12 +2,15 @@ load("//tools:rules.bzl", "C11", "cuda_library")
 
 exports_files(["argmin.c"])
 
-cc_binary(
-    name = "where_max",
-    srcs = ["where_max.c"],
+[cc_binary(
+    name = name,
+    srcs = [name + ".c"],
     copts = C11,
     deps = ["//:packmin"],
-)
+) for name in [
+    "dense_rows",
+    "where_max",
+]]
 
 cc_binary(
     name = "points_on_gpu",
@@ -24,6 +27,7 @@ ON_GPU = {
     "argmin_kernel": "//:header",
     "latest_event": "//:header",
     "racy": "//:stress",
+    "recurrence": "//:dense_header",
     "three_nearest": "//:header",
     "zbuffer": "//:header",
 }

@@ -14,13 +14,13 @@ static const char *read_text(const char *path) {
   return text;
 }
 
-TEST(Nvrtc, CompilesTheSingleHeaderWithNoWarning) {
+static void check_silent(const char *source) {
   const char *names[] = {"packmin.h", "tests/header_row.h"};
   const char *headers[] = {read_text("lib/single/packmin.h"), read_text("tests/header_row.h")};
   const char *targets[] = {"-arch=sm_75", "-arch=sm_90"};
   for (size_t i = 0; i < COUNT_OF(targets); i++) {
     nvrtcProgram program;
-    CHECK_EQUAL(nvrtcCreateProgram(&program, read_text("tests/header_user.c"), "user.cu", 2, headers, names), 0);
+    CHECK_EQUAL(nvrtcCreateProgram(&program, source, "user.cu", 2, headers, names), 0);
     nvrtcResult status = nvrtcCompileProgram(program, 1, &targets[i]);
     size_t length = 0;
     CHECK_EQUAL(nvrtcGetProgramLogSize(program, &length), 0);
@@ -31,3 +31,7 @@ TEST(Nvrtc, CompilesTheSingleHeaderWithNoWarning) {
     CHECK_EQUAL(nvrtcDestroyProgram(&program), 0);
   }
 }
+
+TEST(Nvrtc, CompilesTheSingleHeaderWithNoWarning) { check_silent(read_text("tests/header_user.c")); }
+
+TEST(Nvrtc, DoesNotWarnOfUnusedFunctionsWhenTheHeaderIsPasted) { check_silent(read_text("lib/single/packmin.h")); }

@@ -27,6 +27,15 @@ def test_where_max_finds_the_hour_of_each_stations_highest_reading():
     assert example("where_max").splitlines() == lines
 
 
+def test_dense_rows_are_reduced_and_scanned_in_parts():
+    assert example("dense_rows").splitlines() == [
+        "top of row 0: columns 1 3",
+        "top of row 1: columns 2 3",
+        "least of row 0: 2 in column 2",
+        "least of row 1: 1 in column 0",
+    ]
+
+
 @pytest.mark.gpu
 def test_the_five_line_kernel_gives_ties_to_the_lowest_row():
     assert example("argmin_kernel") == "group 0: 1.25 in row 2\ngroup 1: nan in row -1\ngroup 2: 7 in row 1\n"
@@ -35,6 +44,11 @@ def test_the_five_line_kernel_gives_ties_to_the_lowest_row():
 @pytest.mark.gpu
 def test_plain_c_reduces_points_on_a_gpu():
     assert example("points_on_gpu") == "left: rows 2 0; right: rows 1 -1\n"
+
+
+@pytest.mark.gpu
+def test_a_scan_with_the_users_operator_solves_a_recurrence():
+    assert example("recurrence") == "4 3 5\n1 3 10\n"
 
 
 @pytest.mark.gpu

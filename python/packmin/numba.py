@@ -30,8 +30,7 @@ extern "C" __device__ int packmin_offer_f64(unsigned long long slots, unsigned n
   return 1;
 }
 """
-# Numba would pass on NVRTC's warning about each of the header's functions that is not used here.
-_SOURCE = cuda.CUSource("#pragma nv_diag_suppress 177\n" + header_source() + _WRAPPERS, name="packmin.cu")
+_SOURCE = cuda.CUSource(header_source() + _WRAPPERS, name="packmin.cu")
 _OFFERS = {
     value: cuda.declare_device(
         f"packmin_offer_f{value.bitwidth}",
