@@ -9,7 +9,7 @@ struct Affine {
 
 struct Compose {
   __device__ Affine operator()(Affine first, Affine then) const {
-    return {then.scale * first.scale, then.scale * first.shift + then.shift};
+    return {then.scale * first.scale, fmaf(then.scale, first.shift, then.shift)};
   }
 };
 

@@ -56,8 +56,11 @@ PKMI_INLINE pkm_wide pkmi_carry(pkmi_family family, const pkmi_dense_job *job, p
     return pkmi_pack(pkmi_family_mode(family), pkmi_type_kind(job->type), job->op & (PKM_MAX | PKM_PROPAGATE_NAN),
                      pkmi_element(job->type, job->carry_values, row), 0);
   }
-  /* It is a result and not an element: a NaN that inf - inf made goes on, as it would within one row. */
-  return pkmi_lift(pkmi_element(family == PKMI_FLOATS ? PKM_F32 : PKM_U64, job->carry_values, row));
+  /* It is a result and not an element: a NaN that inf - inf made goes on, as it would within one row. The
+   * identity comes before it as before any row, which turns a sum's -0.0 into the +0.0 that both back ends then keep.
+   */
+  pkm_wide carried = pkmi_lift(pkmi_element(family == PKMI_FLOATS ? PKM_F32 : PKM_U64, job->carry_values, row));
+  return pkmi_combine(family, job->type, job->op, pkmi_identity(family, job->op), carried);
 }
 
 /* A state as it is written out. */

@@ -180,3 +180,21 @@ TEST_ON_BOTH(Arithmetic, TheCallersFloatingPointModeChangesNothingAndIsKept) {
   CHECK_EQUAL(fegetround(), FE_UPWARD);
   CHECK(fesetenv(&before) == 0);
 }
+
+TEST_ON_BOTH(Arithmetic, ASumOfNegativeZerosIsPositiveZeroEvenAfterSuchACarry) {
+  enum { COLUMNS = 3000 };
+  const pkm_type types[] = {PKM_F16, PKM_BF16, PKM_F32, PKM_F64};
+  for (size_t i = 0; i < COUNT_OF(types); i++) {
+    void *zeros = allocate(ON_CPU, COLUMNS * size_of(types[i]));
+    for (uint64_t column = 0; column < COLUMNS; column++) put_number(types[i], zeros, column, -0.0);
+    uint64_t carry = 0;
+    problem p = {
+        .type = types[i], .op = PKM_SUM, .rows = 1, .columns = COLUMNS, .data = zeros, .carry = {&carry, NULL}};
+    put_number(result_type(&p), &carry, 0, -0.0);
+    answer found = solve(on, &p);
+    uint64_t bits = bits_at(result_type(&p), found.totals.values, 0);
+    for (uint64_t column = 0; column < COLUMNS; column++)
+      bits |= bits_at(result_type(&p), found.running.values, column);
+    CHECK_EQUAL(bits, 0);
+  }
+}

@@ -85,7 +85,7 @@ TEST_ON_GPU(Operator, OneThatDoesNotCommuteKeepsItsOrderForAnySizeOfType) {
     size_t rows = 2 + 3000 / (columns + 40);
     check_maps<uint8_t, 3>(&seed, rows, columns);
     check_maps<uint32_t, 1>(&seed, rows, columns);
-    check_maps<uint64_t, 25>(&seed, rows, columns);
+    check_maps<uint64_t, 16>(&seed, rows, columns);
   }
   check_maps<uint8_t, 3>(&seed, 200, 5000);
 }

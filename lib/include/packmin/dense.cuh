@@ -6,9 +6,11 @@
 // - `combine(earlier, later)` is associative, and has `identity` on both sides. It need not commute.
 // - The order of association depends on the row's length and the sizes of the types alone. So a result has the same
 //   bytes on every run, whatever the other rows, the pitch or the GPU; and a row's total is its scan's last element.
+//   If your code multiplies and adds floats, that needs explicit fmaf or __fmul_rn, or -fmad=false: otherwise the
+//   compiler fuses different products in different places.
 // - The State that is combined may differ from the Element that is stored: `lift(element, column)` makes one of the
-//   other, by default with a conversion. Both are trivially copyable, aligned to at most 16 bytes, and together take
-//   at most 1 KB.
+//   other, by default with a conversion. Both are trivially copyable, aligned to at most 16 bytes, and at most
+//   256 bytes each.
 // - Calls only queue work: they allocate nothing, do not wait, and can be captured in a CUDA graph.
 // - Arrays are device memory and do not overlap. The workspace is aligned to 8 bytes, and serves one call at a time.
 //
@@ -70,7 +72,7 @@ static pkmi_dense_shape pkmi_user_shape(const pkm_rows<Element> &in, bool scans)
   static_assert(std::is_trivially_copyable_v<Element> && std::is_trivially_copyable_v<State>,
                 "Packmin copies elements and states as bytes");
   static_assert(alignof(Element) <= 16 && alignof(State) <= 16, "Packmin aligns elements and states to 16 bytes");
-  static_assert(sizeof(Element) + sizeof(State) <= 1024, "an element and a state must fit in 1 KB together");
+  static_assert(sizeof(Element) <= 256 && sizeof(State) <= 256, "an element and a state must each fit in 256 bytes");
   pkmi_tiling tiling = pkmi_tile_row(in.columns, pkmi_longest_run(sizeof(Element) + sizeof(State)));
   return pkmi_choose_shape(tiling, in.rows, sizeof(Element), scans ? sizeof(State) : 0);
 }
