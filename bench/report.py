@@ -133,9 +133,9 @@ def gpu_sections(cases: Cases) -> Iterator[str]:
     yield slowest(cases, "one-liner", "look-min", 1.05)
 
     yield "## Very few rows, and very many"
-    yield "Uniform input. The targets are 20 µs for 10^4 rows, and 11 times as long for 10 × 2^28 rows as for 2^28."
+    yield "Uniform input. The targets are 20 µs for 10^4 rows, and 11 times as long for ten times 2^28 rows."
     yield table(
-        ["job", "10^4 rows, µs", "fastest peer, µs", "10 × 2^28 rows, times as long"],
+        ["job", "10^4 rows, µs", "fastest peer, µs", "ten times the rows, times as long"],
         (
             [
                 job,
@@ -186,9 +186,9 @@ if __name__ == "__main__":
     draw(gpu, gpu_cases)
     parts = [
         "# Results",
-        f"On an {gpu}. `./run bench report` makes this page from `bench/results`. [Benchmarks](benchmarks.md) gives the\n"
-        "method, the names, and what bounds the misses. **Bold misses its target**, and > marks a peer that was stopped\n"
-        "after only part of the rows.",
+        f"On an {gpu}. `./run bench report` makes this page from `bench/results`.\n"
+        "[Benchmarks](benchmarks.md) gives the method, the names, and what bounds the misses.\n"
+        "**Bold misses its target**, and > marks a peer that was stopped after only part of the rows.",
         "![Packmin beside the floor and its peers](results.svg)",
         *gpu_sections(gpu_cases),
         *cpu_sections(*load("cpu.jsonl")),

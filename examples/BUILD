@@ -16,7 +16,6 @@ cc_binary(
     name = "points_on_gpu",
     srcs = ["points_on_gpu.c"],
     copts = C11,
-    tags = ["cuda"],
     deps = [
         "//:packmin",
         "@packmin_cuda//:runtime",

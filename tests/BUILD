@@ -25,7 +25,6 @@ cc_test(
     name = "stream_test",
     srcs = ["stream_test.c"],
     copts = C11,
-    tags = ["cuda"],
     deps = [
         "//tests/support:scenario",
         "@packmin_cuda//:runtime",
@@ -84,7 +83,6 @@ CLANG = "$(rootpath @test_tools//:clang)"
     srcs = ["compiles.sh"],
     args = ["$(rootpath @packmin_cuda//:nvcc) -x cu -Ilib/include -Xcompiler=-Wall,-Wextra -arch=" + target],
     data = HEADER_USER + ["@packmin_cuda//:nvcc"],
-    tags = ["cuda"],
 ) for target in [
     "sm_75",
     "sm_80",
@@ -97,7 +95,6 @@ cc_test(
     srcs = ["nvrtc_test.c"],
     copts = C11,
     data = HEADER_USER,
-    tags = ["cuda"],
     deps = [
         "//tests/support:shim",
         "@packmin_cuda//:nvrtc",

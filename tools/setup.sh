@@ -44,17 +44,21 @@ need_cuda() {
   export CUDA_HOME
 }
 
-need_test_tools() {
+# All that Bazel's targets use.
+need_build_tools() {
   need_bazel
   need_cuda
   need_clang
-  need_cities
   from_conda_forge gtest gtest=1.17.0
-  from_pypi pytest 'pytest>=8,<10'
   from_pypi z3 z3-solver==4.15.4.0
-  from_conda_forge cmake 'cmake>=3.24' ninja pkg-config
-  from_pypi build 'build>=1.2'
+}
+
+need_test_tools() {
+  need_build_tools
+  need_cities
   need_integrations
+  from_conda_forge cmake 'cmake>=3.24' ninja pkg-config
+  from_pypi pytest 'pytest>=8,<10' 'build>=1.2'
 }
 
 # The libraries that the Python package meets. Compiling all their modules ahead would double the time.

@@ -38,9 +38,7 @@ class TestInC : public testing::Test {
 
 void shim_register(const char *suite, const char *name, const char *file, int line, void (*body)(backend), backend on) {
   std::string full = std::string(suite) + (on == ON_GPU ? "OnGpu" : "");
-#ifndef __clang_analyzer__  // it cannot see that GoogleTest keeps the factory
   testing::RegisterTest(full.c_str(), name, nullptr, nullptr, file, line, [=] { return new TestInC(body, on); });
-#endif
 }
 
 int shim_check(const char *file, int line, int held, const char *text) {
