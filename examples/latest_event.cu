@@ -29,14 +29,14 @@ __global__ void find_latest(pkm_wide *latest, const Events<Day, Second, Tick> *e
 __managed__ pkm_wide latest[KEYS];
 
 template <class Day, class Second, class Tick>
-static void run(int first_day, unsigned ticks_a_second) {
+static void run(long long first_day, unsigned ticks_a_second) {
   Events<Day, Second, Tick> *events;
   cudaMallocManaged(&events, sizeof *events);
   wait_for_gpu();
   events->tick_nanoseconds = 1000000000 / ticks_a_second;
   for (unsigned i = 0; i < EVENTS; i++) {
     events->key[i] = scrambled(4 * i) % KEYS;
-    events->day[i] = (Day)(first_day + (int)(scrambled(4 * i + 1) % 3));
+    events->day[i] = (Day)(first_day + scrambled(4 * i + 1) % 3);
     events->second[i] = (Second)(scrambled(4 * i + 2) % 120);
     events->tick[i] = (Tick)(scrambled(4 * i + 3) % ticks_a_second);
   }

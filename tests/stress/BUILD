@@ -11,7 +11,7 @@ HARNESS = [
     "report.c",
     "round.c",
     "schedule.c",
-    "session.c",
+    "campaign.c",
     "shrink.c",
     "subject.c",
     "trial.c",

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "tests/stress/session.h"
+#include "tests/stress/campaign.h"
 
 static int64_t read_integer_word(const void *table, uint64_t cells, uint64_t slot, void *value) {
   (void)cells;
@@ -55,7 +55,7 @@ int hunt(known_bug bug, pkm_device device, int argc, char **argv) {
   stress_options options;
   stress_tally tally;
   if (stress_case_of(&subject, &tested) || !stress_parse_options(argc, argv, &options)) return STRESS_REFUSED;
-  int status = stress_session(&options, &tested, 1, &tally);
+  int status = stress_campaign(&options, &tested, 1, &tally);
   if (status == STRESS_REFUSED) return status;
   printf("== %s: %s: %s after %" PRIu64 " rounds, %" PRIu64 " offers, %.3f s\n\n", device == PKM_CUDA ? "gpu" : "cpu",
          bugs[bug].name, status == STRESS_MISMATCH ? "caught" : "ESCAPED", tally.rounds, tally.offers, tally.seconds);

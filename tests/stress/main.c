@@ -1,7 +1,7 @@
 /* The stress tester, aimed at Packmin itself. */
+#include "tests/stress/campaign.h"
 #include "tests/stress/matrix.h"
 #include "tests/stress/schedule.h"
-#include "tests/stress/session.h"
 
 int main(int argc, char **argv) {
   static stress_case cases[MOST_CASES];

@@ -1,7 +1,7 @@
 #include "tests/stress/matrix.h"
 
+#include "tests/stress/campaign.h"
 #include "tests/stress/schedule.h"
-#include "tests/stress/session.h"
 #include "tests/support/shim.h"
 
 static stress_case cases[MOST_CASES];
@@ -20,7 +20,7 @@ static stress_options options_for(char *size, char *only) {
 static stress_tally run_rounds(stress_options options, uint64_t rounds) {
   stress_tally tally;
   options.rounds = rounds;
-  CHECK_EQUAL(stress_session(&options, cases, stress_matrix(cases), &tally), STRESS_MATCHED);
+  CHECK_EQUAL(stress_campaign(&options, cases, stress_matrix(cases), &tally), STRESS_MATCHED);
   return tally;
 }
 

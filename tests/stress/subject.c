@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tests/stress/campaign.h"
 #include "tests/stress/draw.h"
-#include "tests/stress/session.h"
 #include "tests/stress/types.h"
 
 enum { MOST_SUBJECT_BYTES = 4096, MOST_CELL_BYTES = 1 << 16 };

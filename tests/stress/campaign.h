@@ -1,6 +1,6 @@
 /* The loop over rounds and runs. */
-#ifndef TESTS_STRESS_SESSION_H
-#define TESTS_STRESS_SESSION_H
+#ifndef TESTS_STRESS_CAMPAIGN_H
+#define TESTS_STRESS_CAMPAIGN_H
 
 #include "tests/stress/options.h"
 #include "tests/stress/watchdog.h"
@@ -15,7 +15,7 @@ typedef struct {
 } stress_tally;
 
 /* Each returns an exit status. */
-int stress_session(const stress_options *options, const stress_case *cases, size_t count, stress_tally *tally);
+int stress_campaign(const stress_options *options, const stress_case *cases, size_t count, stress_tally *tally);
 int stress_command(const stress_case *cases, size_t count, int argc, char **argv);
 
 /* Makes the case of a user's subject. Returns NULL, or what is wrong with the subject. */

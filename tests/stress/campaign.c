@@ -1,4 +1,4 @@
-#include "tests/stress/session.h"
+#include "tests/stress/campaign.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,10 +16,10 @@ typedef struct {
   stress_schedule schedule;
   stress_tally *tally;
   double began, next_progress;
-} session;
+} campaign;
 
 /* Flushes, so that nothing is lost if the watchdog ends the process. */
-static void print_progress(const session *s) {
+static void print_progress(const campaign *s) {
   const stress_tally *tally = s->tally;
   printf("%6.1f s: %" PRIu64 " rounds, %" PRIu64 " runs, %u of %u cases, %.4g offers, %.4g contended\n", tally->seconds,
          tally->rounds, tally->runs, tally->cases, s->schedule.case_count, (double)tally->offers,
@@ -36,7 +36,7 @@ static void print_success(const stress_tally *tally) {
          tally->busy[1], tally->busy[2]);
 }
 
-static void count_run(session *s, const stress_round *round, const stress_run *run, const stress_result *result) {
+static void count_run(campaign *s, const stress_round *round, const stress_run *run, const stress_result *result) {
   stress_tally *tally = s->tally;
   tally->runs++;
   tally->offers += result->offers;
@@ -49,7 +49,7 @@ static void count_run(session *s, const stress_round *round, const stress_run *r
   print_progress(s);
 }
 
-static int is_spent(const session *s) {
+static int is_spent(const campaign *s) {
   const stress_options *options = s->options;
   return (options->seconds > 0 && s->tally->seconds >= options->seconds) ||
          (options->offers && s->tally->contended >= options->offers);
@@ -81,7 +81,7 @@ static void *prepare(void *argument) {
   return NULL;
 }
 
-static void start_preparing(const session *s, coming_round *coming) {
+static void start_preparing(const campaign *s, coming_round *coming) {
   coming->round = stress_round_at(&s->schedule, s->options->replays ? s->options->replay_round : s->tally->rounds);
   coming->thread = stress_start_thread(prepare, coming);
 }
@@ -93,7 +93,7 @@ static void discard(coming_round *coming) {
   stress_free_input(&coming->input);
 }
 
-static int round_matches(session *s, coming_round *current, coming_round *next) {
+static int round_matches(campaign *s, coming_round *current, coming_round *next) {
   const stress_options *options = s->options;
   const stress_round *round = &current->round;
   stress_trial *trial = &current->trial;
@@ -124,13 +124,13 @@ static int round_matches(session *s, coming_round *current, coming_round *next) 
 }
 
 /* Some cases and patterns never crowd a cell, and a limit in offers alone would then never end the test. */
-static int is_endless(const session *s) {
+static int is_endless(const campaign *s) {
   if (s->options->seconds > 0 || s->options->rounds || s->tally->contended || s->tally->rounds < IDLE_ROUNDS) return 0;
   (void)fprintf(stderr, "stress: --offers is out of reach: %d rounds had no contended offer\n", IDLE_ROUNDS);
   return 1;
 }
 
-static int run_rounds(session *s, const stress_case *cases) {
+static int run_rounds(campaign *s, const stress_case *cases) {
   const stress_options *options = s->options;
   stress_tally *tally = s->tally;
   char visited[MOST_CASES] = {0};
@@ -165,8 +165,8 @@ static int list_cases(const stress_schedule *schedule, const stress_case *cases,
   return STRESS_MATCHED;
 }
 
-int stress_session(const stress_options *options, const stress_case *cases, size_t count, stress_tally *tally) {
-  session s = {options, .tally = tally, .next_progress = PROGRESS_SECONDS};
+int stress_campaign(const stress_options *options, const stress_case *cases, size_t count, stress_tally *tally) {
+  campaign s = {options, .tally = tally, .next_progress = PROGRESS_SECONDS};
   int status = STRESS_REFUSED;
   *tally = (stress_tally){0};
   stress_start_watchdog(options->hang_seconds);
@@ -185,7 +185,7 @@ int stress_command(const stress_case *cases, size_t count, int argc, char **argv
     (void)fprintf(stderr, "see %s --help\n", options.program);
     return STRESS_REFUSED;
   }
-  if (!options.helps) return stress_session(&options, cases, count, &tally);
+  if (!options.helps) return stress_campaign(&options, cases, count, &tally);
   stress_print_help(options.program);
   return STRESS_MATCHED;
 }
