@@ -68,7 +68,7 @@ static __device__ __forceinline__ bool is_shut(const pkmi_gate &gate) {
 template <class... Args>
 static cudaError_t launch(void (*kernel)(Args...), unsigned blocks, unsigned threads, size_t shared_bytes,
                           cudaStream_t stream, Args... args) {
-  void *pointers[] = {(void *)&args...};
+  void *pointers[] = {&args...};
   return cudaLaunchKernel((const void *)kernel, blocks, threads, pointers, shared_bytes, stream);
 }
 

@@ -21,6 +21,18 @@ tidy() {
     -isystem "$cuda" -isystem "$cuda/cccl" -isystem "$TOOLS/gtest/include"
 }
 
+# clang 22 crashes on an unroll count that depends on a lambda's argument, so it reads copies with those lines blank.
+tidy_cuda() {
+  local file copy remapped=()
+  for file in $(tracked '*.cuh' | xargs grep -l '^#pragma unroll('); do
+    copy=$TOOLS/cache/tidy/$file
+    sed 's/^#pragma unroll(.*//' "$file" | install -D /dev/stdin "$copy"
+    remapped+=(-Xclang -remap-file -Xclang "$file;$copy")
+  done
+  tidy '*.cu' -xcuda -std=c++17 --cuda-path="$CUDA_HOME" --cuda-gpu-arch=sm_90 --cuda-device-only -nocudalib \
+    -Wno-unknown-cuda-version -Xclang -target-sdk-version=12.8 -include tools/tidy_cuda.h "${remapped[@]}"
+}
+
 reformat() {
   c_files | xargs "$TOOLS/clang/bin/clang-format" -i
   buildifier --lint=fix
@@ -37,7 +49,6 @@ lint() {
   tidy '*.c' -std=c11
   # The analyzer cannot see that GoogleTest keeps the factories that it is given.
   CHECKS=-clang-analyzer-cplusplus.NewDeleteLeaks tidy '*.cc' -std=c++17
-  tidy '*.cu' -xcuda -std=c++17 --cuda-path="$CUDA_HOME" --cuda-gpu-arch=sm_90 --cuda-device-only -nocudalib \
-    -Wno-unknown-cuda-version -Xclang -target-sdk-version=12.8 -include tools/tidy_cuda.h
+  tidy_cuda
   echo "The linters found nothing."
 }

@@ -15,8 +15,6 @@ typedef unsigned long long pkmi_u64;
 #define PKMI_INLINE static inline __attribute__((always_inline, unused))
 #endif
 
-PKMI_INLINE pkmi_u64 pkmi_divide_up(pkmi_u64 a, pkmi_u64 b) { return a / b + (a % b != 0); }
-
 #ifdef __cplusplus
 #define PKMI_ALIGN_16 alignas(16)
 #else

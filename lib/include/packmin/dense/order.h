@@ -22,6 +22,8 @@ typedef struct {
   unsigned lane_bits; /* a tile has room for 2^lane_bits runs; short rows share a warp */
 } pkmi_tiling;
 
+PKMI_INLINE pkmi_u64 pkmi_divide_up(pkmi_u64 a, pkmi_u64 b) { return a / b + (a % b != 0); }
+
 PKMI_INLINE pkmi_u64 pkmi_lesser(pkmi_u64 a, pkmi_u64 b) { return a < b ? a : b; }
 
 /* The longest run, if a column takes this much shared memory. One past a power of two, so that rows of 2^k columns

@@ -92,7 +92,7 @@ static cudaError_t pkmi_launch_warps(void (*kernel)(pkmi_tiles, Args...), pkmi_t
   }
   pkmi_u64 blocks = pkmi_divide_up(pkmi_divide_up(tiles.rows, PKMI_FAN >> tiles.tiling.lane_bits) * tiles.parts, warps);
   if (blocks > INT_MAX || tiles.tiling.tiles > INT_MAX) return cudaErrorInvalidConfiguration;
-  void *pointers[] = {&tiles, (void *)&args...};
+  void *pointers[] = {&tiles, &args...};
   return cudaLaunchKernel((const void *)kernel, (unsigned)blocks, warps * PKMI_FAN, pointers,
                           (size_t)warps * tiles.warp_bytes, stream);
 }
