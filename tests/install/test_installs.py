@@ -77,7 +77,8 @@ def test_another_bazel_workspace_depends_on_the_library_or_the_header(source):
     offline = [f"--override_repository={path.name}={path}" for path in (source / "tools/offline").iterdir()]
     build = ["--batch", f"--output_base={source.parent}/bazel", "build", "--noenable_bzlmod", *offline]
     bazel = ["bash", "-c", 'cd "$1" && source tools/setup.sh && cd "$2" && bazel "${@:3}"', "-", ROOT, user]
-    run_with_nvcc(*bazel, *build, "--define=cuda=compute_75", "//...")
+    sees_tmp = "--noincompatible_sandbox_hermetic_tmp"  # the checkout, and so the toolkit, may be there
+    run_with_nvcc(*bazel, *build, sees_tmp, "--define=cuda=compute_75", "//...")
     check_programs(user / "bazel-bin")
 
 
