@@ -29,7 +29,10 @@ tidy_cuda() {
     sed 's/^#pragma unroll(.*//' "$file" | install -D /dev/stdin "$copy"
     remapped+=(-Xclang -remap-file -Xclang "$file;$copy")
   done
-  tidy '*.cu' -xcuda -std=c++17 --cuda-path="$CUDA_HOME" --cuda-gpu-arch=sm_90 --cuda-device-only -nocudalib \
+  # clang wants these three side by side, which they are not in conda-forge's toolkit.
+  mkdir -p "$TOOLS/cache/cuda"
+  ln -sf -t "$TOOLS/cache/cuda" "$CUDA_HOME"/{bin,nvvm} "$CUDA_HOME"/targets/*/include
+  tidy '*.cu' -xcuda -std=c++17 --cuda-path="$TOOLS/cache/cuda" --cuda-gpu-arch=sm_90 --cuda-device-only -nocudalib \
     -Wno-unknown-cuda-version -Xclang -target-sdk-version=12.8 -include tools/tidy_cuda.h "${remapped[@]}"
 }
 
