@@ -61,6 +61,13 @@ need_test_tools() {
   from_pypi pytest 'pytest>=8,<10' 'build>=1.2'
 }
 
+need_bench_tools() {
+  need_bazel
+  need_cuda
+  need_cities
+  need_integrations
+}
+
 # The libraries that the Python package meets. Compiling all their modules ahead would double the time.
 need_integrations() {
   from_pypi integrations --no-compile datashader==0.19.1 'dask[dataframe,distributed]==2026.11.0' holoviews==1.23.2 \
