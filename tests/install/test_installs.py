@@ -66,8 +66,9 @@ def exports(library):
 
 def test_the_single_header_is_all_that_a_project_needs(source, tmp_path):
     (tmp_path / "packmin.h").write_text(run(source / "run", "header"))
-    run("cc", "-I", tmp_path, HERE / "with_header.c", "-o", tmp_path / "program")
-    assert run(tmp_path / "program") == ANSWER
+    for level in ("-O0", "-Og", "-O2"):
+        run("cc", level, "-Wall", "-Werror", "-I", tmp_path, HERE / "with_header.c", "-o", tmp_path / "program")
+        assert run(tmp_path / "program") == ANSWER
 
 
 def test_another_bazel_workspace_depends_on_the_library_or_the_header(source):

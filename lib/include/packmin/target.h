@@ -8,6 +8,13 @@ typedef unsigned long long pkmi_u64;
 #if defined(__CUDACC_RTC__)
 /* Not static: pasted before a kernel, each unused function would draw a warning. */
 #define PKMI_INLINE __device__ __forceinline__
+#elif !defined(__CUDA_ARCH__) && !defined(__OPTIMIZE__)
+/* Nothing folds here, so inlining would show GCC a wide access to a narrow slot, in code that never runs. */
+#ifdef __CUDACC__
+#define PKMI_INLINE static inline __host__ __device__ __attribute__((unused))
+#else
+#define PKMI_INLINE static inline __attribute__((unused))
+#endif
 #elif defined(__CUDACC__)
 #define PKMI_INLINE static __host__ __device__ __forceinline__
 #else
