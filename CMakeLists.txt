@@ -35,7 +35,7 @@ if(PACKMIN_CUDA)
   list(FILTER sources EXCLUDE REGEX "no_cuda\\.c$")
   file(GLOB_RECURSE kernels CONFIGURE_DEPENDS kernels/*.cu)
 else()
-  list(FILTER sources EXCLUDE REGEX "/(dense_)?cuda\\.c$")
+  list(FILTER sources EXCLUDE REGEX "/cuda\\.c$")
   set(kernels)
 endif()
 

@@ -1,5 +1,14 @@
 load("//tools:rules.bzl", "C11", "cuda_library")
 
+cc_library(
+    name = "common",
+    hdrs = [
+        "common.cuh",
+        "common.h",
+    ],
+    visibility = ["//bench:__subpackages__"],
+)
+
 cuda_library(
     name = "data",
     srcs = [
@@ -12,7 +21,10 @@ cuda_library(
         "device.cuh",
     ],
     copts = ["--extended-lambda"],
-    deps = ["//lib:api"],
+    deps = [
+        ":common",
+        "//lib:api",
+    ],
     alwayslink = True,
 )
 

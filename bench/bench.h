@@ -2,10 +2,9 @@
 #ifndef BENCH_BENCH_H
 #define BENCH_BENCH_H
 
-#include <cuda_runtime_api.h>
 #include <packmin/reduce.h>
-#include <stdio.h>
-#include <stdlib.h>
+
+#include "bench/common.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -70,13 +69,6 @@ typedef struct {
 
 /* The whole benchmark, with more peers than its own. Returns an exit status. */
 __attribute__((visibility("default"))) int bench_main(int argc, char **argv, const peer *more, unsigned more_count);
-
-static inline void must_at(cudaError_t error, const char *file, int line) {
-  if (error == cudaSuccess) return;
-  (void)fprintf(stderr, "%s:%d: %s\n", file, line, cudaGetErrorString(error));
-  exit(1);
-}
-#define MUST(call) must_at(call, __FILE__, __LINE__)
 
 static inline uint64_t cells_of(const bench_job *job) { return (uint64_t)job->width * job->height; }
 

@@ -5,7 +5,6 @@
 
 #include "bench/measure.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define FULL_SIZE (1ULL << 28)
 
 static const char USAGE[] =
@@ -69,11 +68,6 @@ static struct {
   FILE *json;
   int any_wrong;
 } options;
-
-static void quit(const char *what, const char *why) {
-  (void)fprintf(stderr, "bench: %s: %s\n", what, why);
-  exit(2);
-}
 
 static void load_cities(const char *path) {
   static city cities[1 << 20];

@@ -20,10 +20,6 @@ static double time_once(contender *run, const bench_job *job) {
   return ran ? ms : 0;
 }
 
-static int rising(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static int is_right(const peer *who, const bench_job *job, uint64_t *digest) {
   if (who->ties_may_vary) return outputs_are_right(job, 1);
   if (*digest) return outputs_digest(job) == *digest;
@@ -45,8 +41,7 @@ timing time_contender(const peer *who, const bench_job *job, uint64_t *digest) {
     if (spent == 0) return out;
     if (digest) out.wrong |= !is_right(who, job, digest);
   } while (runs < 2 || (runs < MOST_RUNS && times[1] < 2 * BUDGET_MS && (runs % 2 == 0 || spent < BUDGET_MS)));
-  qsort(times, runs, sizeof *times, rising);
-  out.ms = times[(runs - 1) / 2];
+  out.ms = median(times, runs);
   return out;
 }
 

@@ -107,7 +107,7 @@ static __global__ void __launch_bounds__(ITEM_THREADS, MODE &PKMI_WIDE ? 3 : 4)
 }
 
 cudaError_t pkmi_launch_features(const pkmi_job *job, const pkmi_grouping *grouping, cudaStream_t stream) {
-  pkmi_u64 threads = (grouping->rows + STRETCH - 1) / STRETCH * job->batch.features;
+  pkmi_u64 threads = pkmi_divide_up(grouping->rows, STRETCH) * job->batch.features;
   return launch(job->table.wide ? follow_features<PKMI_WIDE> : follow_features<PKMI_NARROW>,
-                (unsigned)((threads + ITEM_THREADS - 1) / ITEM_THREADS), ITEM_THREADS, 0, stream, *job, *grouping);
+                (unsigned)pkmi_divide_up(threads, ITEM_THREADS), ITEM_THREADS, 0, stream, *job, *grouping);
 }

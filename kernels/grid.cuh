@@ -2,6 +2,8 @@
 #ifndef KERNELS_GRID_CUH
 #define KERNELS_GRID_CUH
 
+#include <packmin/sizes.h>
+
 #include "kernels/launch.h"
 
 constexpr unsigned ALL_LANES = 0xFFFFFFFFU;
@@ -10,8 +12,7 @@ constexpr unsigned ITEM_THREADS = 256;
 // The grid for a kernel that strides over its items.
 static inline unsigned item_blocks(pkmi_u64 items) {
   const pkmi_u64 most = 1U << 20;
-  pkmi_u64 blocks = (items + ITEM_THREADS - 1) / ITEM_THREADS;
-  return (unsigned)(blocks < most ? blocks : most);
+  return (unsigned)pkmi_smaller(pkmi_divide_up(items, ITEM_THREADS), most);
 }
 
 static __device__ __forceinline__ pkmi_u64 first_item() { return (pkmi_u64)blockIdx.x * blockDim.x + threadIdx.x; }
@@ -68,7 +69,7 @@ static __device__ __forceinline__ bool is_shut(const pkmi_gate &gate) {
 template <class... Args>
 static cudaError_t launch(void (*kernel)(Args...), unsigned blocks, unsigned threads, size_t shared_bytes,
                           cudaStream_t stream, Args... args) {
-  void *pointers[] = {&args...};
+  void *pointers[] = {(void *)&args...};
   return cudaLaunchKernel((const void *)kernel, blocks, threads, pointers, shared_bytes, stream);
 }
 

@@ -182,6 +182,6 @@ cudaError_t pkmi_launch_sieve(const pkm_table *table, const pkmi_sweep *sweep, c
                              threads, 0, stream, *table, *sieve, sweep->gate);
   if (error != cudaSuccess) return error;
   unsigned bounds = pkmi_sieve_bound_bytes(sieve) / sizeof(uint16_t);
-  return launch(table->wide ? encode<PKMI_WIDE> : encode<PKMI_NARROW>, (bounds + ENCODE_THREADS - 1) / ENCODE_THREADS,
+  return launch(table->wide ? encode<PKMI_WIDE> : encode<PKMI_NARROW>, (unsigned)pkmi_divide_up(bounds, ENCODE_THREADS),
                 ENCODE_THREADS, 0, stream, *sieve, sweep->gate);
 }

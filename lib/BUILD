@@ -55,25 +55,17 @@ HOST_SOURCES = glob(
     exclude = ["src/*cuda.c"],
 )
 
-NO_CUDA_SOURCES = [
-    "src/dense_no_cuda.c",
-    "src/no_cuda.c",
-]
-
 # For tests that compile the CPU half themselves, under a sanitizer.
 filegroup(
     name = "cpu_sources",
-    srcs = HOST_SOURCES + NO_CUDA_SOURCES,
+    srcs = HOST_SOURCES + ["src/no_cuda.c"],
 )
 
 cc_library(
     name = "packmin",
     srcs = HOST_SOURCES + select({
-        "//tools:no_cuda": NO_CUDA_SOURCES,
-        "//conditions:default": [
-            "src/cuda.c",
-            "src/dense_cuda.c",
-        ],
+        "//tools:no_cuda": ["src/no_cuda.c"],
+        "//conditions:default": ["src/cuda.c"],
     }),
     copts = LIBRARY_FLAGS,
     linkopts = [

@@ -21,19 +21,12 @@ tidy() {
     -isystem "$cuda" -isystem "$cuda/cccl" -isystem "$TOOLS/gtest/include"
 }
 
-# clang 22 crashes on an unroll count that depends on a lambda's argument, so it reads copies with those lines blank.
 tidy_cuda() {
-  local file copy remapped=()
-  for file in $(tracked '*.cuh' | xargs grep -l '^#pragma unroll('); do
-    copy=$TOOLS/cache/tidy/$file
-    sed 's/^#pragma unroll(.*//' "$file" | install -D /dev/stdin "$copy"
-    remapped+=(-Xclang -remap-file -Xclang "$file;$copy")
-  done
   # clang wants these three side by side, which they are not in conda-forge's toolkit.
   mkdir -p "$TOOLS/cache/cuda"
   ln -sf -t "$TOOLS/cache/cuda" "$CUDA_HOME"/{bin,nvvm} "$CUDA_HOME"/targets/*/include
   tidy '*.cu' -xcuda -std=c++17 --cuda-path="$TOOLS/cache/cuda" --cuda-gpu-arch=sm_90 --cuda-device-only -nocudalib \
-    -Wno-unknown-cuda-version -Xclang -target-sdk-version=12.8 -include tools/tidy_cuda.h "${remapped[@]}"
+    -Wno-unknown-cuda-version -Xclang -target-sdk-version=12.8 -include tools/tidy_cuda.h
 }
 
 reformat() {

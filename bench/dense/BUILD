@@ -8,6 +8,7 @@ cuda_library(
     ],
     hdrs = ["bench.h"],
     copts = ["--extended-lambda"],
+    deps = ["//bench:common"],
 )
 
 cc_binary(

@@ -2,10 +2,9 @@
 #ifndef BENCH_DENSE_BENCH_H
 #define BENCH_DENSE_BENCH_H
 
-#include <cuda_runtime_api.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
+
+#include "bench/common.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -44,13 +43,6 @@ int dense_outputs_are_right(const dense_case *c);
 /* Each contender queues the whole task, or returns 0 if it has no way to do it. */
 typedef int dense_contender(const dense_case *c);
 dense_contender move_bytes, with_cub_segmented, with_cub_for_each_row;
-
-static inline void must_at(cudaError_t error, const char *file, int line) {
-  if (error == cudaSuccess) return;
-  (void)fprintf(stderr, "%s:%d: %s\n", file, line, cudaGetErrorString(error));
-  exit(1);
-}
-#define MUST(call) must_at(call, __FILE__, __LINE__)
 
 #ifdef __cplusplus
 }

@@ -1,28 +1,8 @@
 // The benchmark's inputs, its floor, and its check of results.
+#include "bench/common.cuh"
 #include "bench/dense/bench.h"
 
-typedef unsigned long long u64;
-
 constexpr unsigned THREADS = 256;
-
-template <class Body>
-static __global__ void each_kernel(unsigned count, Body body) {
-  for (unsigned i = blockIdx.x * THREADS + threadIdx.x; i < count; i += gridDim.x * THREADS) body(i);
-}
-
-// Runs body(0) .. body(count - 1).
-template <class Body>
-static void each(u64 count, Body body) {
-  each_kernel<<<(unsigned)(count / THREADS / 8 + 1), THREADS>>>((unsigned)count, body);
-  MUST(cudaGetLastError());
-}
-
-static __device__ u64 mix(u64 x) {
-  x += 0x9E3779B97F4A7C15ULL;
-  x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ULL;
-  x = (x ^ x >> 27) * 0x94D049BB133111EBULL;
-  return x ^ x >> 31;
-}
 
 static __device__ bool beats(float a, u64 a_column, float b, u64 b_column) {
   return a == b ? a_column < b_column : a < b;

@@ -28,11 +28,6 @@ static struct {
   int any_wrong;
 } options;
 
-static void quit(const char *what, const char *why) {
-  (void)fprintf(stderr, "dense: %s: %s\n", what, why);
-  exit(2);
-}
-
 static void read_options(int argc, char **argv) {
   const struct option known[] = {{"only", required_argument, 0, 'o'}, {"no-peers", no_argument, 0, 'n'},
                                  {"sweep", no_argument, 0, 's'},      {"verbose", no_argument, 0, 'v'},
@@ -50,10 +45,6 @@ static void read_options(int argc, char **argv) {
   }
   if (optind < argc) quit(argv[optind], USAGE);
   if (regcomp(&options.only, only, REG_EXTENDED | REG_NOSUB)) quit(only, "is not a regular expression");
-}
-
-static int rising(const void *a, const void *b) {
-  return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
 /* One run of a contender, or else of a shape, with its result checked. It is queued behind other work, so the
@@ -86,11 +77,10 @@ static float time_once(const dense_case *c, dense_contender *run, const pkmi_den
 /* The median of five runs, unless the first is slow. */
 static double time_median(const dense_case *c, dense_contender *run, const pkmi_dense_shape *shape) {
   const float slow_ms = 10;
-  float times[5] = {time_once(c, run, shape)};
+  double times[5] = {time_once(c, run, shape)};
   if (times[0] > slow_ms) return times[0];
   for (size_t i = 1; i < COUNT_OF(times); i++) times[i] = time_once(c, run, shape);
-  qsort(times, COUNT_OF(times), sizeof *times, rising);
-  return times[COUNT_OF(times) / 2];
+  return median(times, COUNT_OF(times));
 }
 
 static void print_shape(const pkmi_dense_shape *shape) {

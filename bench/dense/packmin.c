@@ -53,7 +53,7 @@ unsigned list_shapes(const dense_case *c, pkmi_dense_shape shapes[MOST_SHAPES]) 
     pkmi_tiling tiling = pkmi_tile_row(c->columns, runs[c->task][i]);
     if (count > 0 && shapes[count - 1].tiling.run == tiling.run) continue;
     for (size_t j = 0; j < COUNT_OF(spans) && (j == 0 || spans[j - 1] < tiling.tiles); j++) {
-      pkmi_dense_shape shape = {tiling, pkmi_lesser(spans[j], tiling.tiles), 0, 0};
+      pkmi_dense_shape shape = {tiling, pkmi_smaller(spans[j], tiling.tiles), 0, 0};
       add_shapes(c, shape, shapes, &count);
       shape.two_passes = 1;
       if (c->task >= RUNNING_ARGMIN && shape.span < tiling.tiles) add_shapes(c, shape, shapes, &count);

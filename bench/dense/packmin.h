@@ -5,8 +5,6 @@
 #include "bench/dense/bench.h"
 #include "kernels/dense/job.h"
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-
 enum { MOST_SHAPES = 160 };
 
 dense_contender with_public_calls;

@@ -25,7 +25,7 @@ PKMI_INLINE pkm_wide pkmi_combine(pkmi_family family, pkm_type type, int op, pkm
   pkmi_u64 b = later.hi;
   int multiply = pkmi_multiplies(op);
   switch (family) {
-    case PKMI_NARROW_WORDS: return pkmi_lift(pkmi_lesser(a, b));
+    case PKMI_NARROW_WORDS: return pkmi_lift(pkmi_smaller(a, b));
     case PKMI_WIDE_WORDS: return pkm_wide_less(later, earlier) ? later : earlier;
     case PKMI_FLOATS:
       return pkmi_lift(pkmi_from_f32(multiply ? pkmi_to_f32(a) * pkmi_to_f32(b) : pkmi_to_f32(a) + pkmi_to_f32(b)));

@@ -99,7 +99,7 @@ static PKMI_DEVICE void improve_list(pkmi_u64 column, Tournament<Family> &lane, 
 }
 
 static __host__ __device__ unsigned list_room(const pkmi_dense_job &job) {
-  return (unsigned)pkmi_lesser(job.n, job.length);
+  return (unsigned)pkmi_smaller(job.n, job.length);
 }
 
 // The shared memory that follows a tile: the lists, an odd number of words apart, and then the tournaments.

@@ -37,7 +37,9 @@ struct Tournament {
     with_family_type<Family>(type, [&](auto known) {
       Key *to = keys;
       const char *from = run.elements;
+#ifdef __NVCC__  // clang 22 crashes on a count that depends on a lambda's argument
 #pragma unroll(decltype(known)() == PKM_F32 ? 2 : 1)
+#endif
       for (; q < count / 4; q++, to += 4, from += 4 * pkmi_type_bytes(known)) {
         Key four[4];
         for (unsigned i = 0; i < 4; i++) four[i] = element_key<Key>(known, op, from, i);
@@ -55,7 +57,7 @@ struct Tournament {
     best = least(heats);
   }
 
-  PKMI_DEVICE Key &quad(unsigned q) const { return quads[q * PKMI_FAN]; }
+  PKMI_DEVICE Key &quad(unsigned q) const { return quads[(size_t)q * PKMI_FAN]; }
 
   template <unsigned Count>
   static PKMI_DEVICE Key least(const Key (&some)[Count]) {

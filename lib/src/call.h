@@ -2,6 +2,7 @@
 #ifndef LIB_SRC_CALL_H
 #define LIB_SRC_CALL_H
 
+#include "kernels/dense/job.h"
 #include "kernels/map.h"
 
 #define PKMI_TRY(expression)           \
@@ -32,6 +33,7 @@ struct pkmi_backend {
   pkm_status (*set_ones)(const pkmi_call *call, void *data, size_t bytes);
   pkm_status (*reduce)(const pkmi_call *call, pkmi_job *job);
   pkm_status (*map)(const pkmi_call *call, const pkmi_map *map);
+  pkm_status (*dense)(const pkmi_call *call, const pkmi_dense_job *job, const pkmi_dense_shape *shape);
   pkm_status (*finish)(const pkmi_call *call);
 };
 

@@ -1,10 +1,11 @@
 /* The CPU back end: threads share the table, as a GPU's do. */
+#include <packmin/sizes.h>
 #include <string.h>
 
 #include "lib/src/call.h"
 #include "lib/src/cpu_block.h"
+#include "lib/src/dense.h"
 #include "lib/src/scramble.h"
-#include "lib/src/sizes.h"
 #include "lib/src/threads.h"
 
 enum {
@@ -98,8 +99,8 @@ static void reduce_piece(const void *work, uint64_t step) {
 static pkm_status reduce(const pkmi_call *call, pkmi_job *job) {
   pkmi_strays strays = {0, 0};
   job->strays = &strays;
-  uint64_t piece_rows = (STEP_ITEMS + (uint64_t)job->batch.features - 1) / job->batch.features;
-  scrambled_job scrambled = {job, pkmi_scramble_of(job->table.op, (job->batch.rows + piece_rows - 1) / piece_rows),
+  uint64_t piece_rows = pkmi_divide_up(STEP_ITEMS, job->batch.features);
+  scrambled_job scrambled = {job, pkmi_scramble_of(job->table.op, pkmi_divide_up(job->batch.rows, piece_rows)),
                              piece_rows};
   pkmi_in_parallel(call->context.threads, scrambled.order.count, reduce_piece, &scrambled);
   job->strays = NULL;
@@ -112,7 +113,16 @@ static void map_step(const void *work, uint64_t step) {
 }
 
 static pkm_status map(const pkmi_call *call, const pkmi_map *work) {
-  pkmi_in_parallel(call->context.threads, (work->items + STEP_ITEMS - 1) / STEP_ITEMS, map_step, work);
+  pkmi_in_parallel(call->context.threads, pkmi_divide_up(work->items, STEP_ITEMS), map_step, work);
+  return PKM_OK;
+}
+
+static pkm_status dense(const pkmi_call *call, const pkmi_dense_job *job, const pkmi_dense_shape *shape) {
+  if (job->n > 1) {
+    pkmi_top_on_cpu(job, call->context.threads);
+  } else {
+    pkmi_fold_on_cpu(job, &shape->tiling, call->context.threads);
+  }
   return PKM_OK;
 }
 
@@ -127,4 +137,4 @@ static pkm_status nothing_to_do(const pkmi_call *call) {
   return PKM_OK;
 }
 
-const pkmi_backend pkmi_cpu = {nothing_to_do, set_ones, reduce, map, nothing_to_do};
+const pkmi_backend pkmi_cpu = {nothing_to_do, set_ones, reduce, map, dense, nothing_to_do};

@@ -1,4 +1,5 @@
 /* The CUDA back end: checks where the arrays are, and queues what the planner chooses. */
+#include "kernels/dense/launch.h"
 #include "kernels/launch.h"
 #include "lib/src/call.h"
 #include "lib/src/plan.h"
@@ -87,6 +88,11 @@ static pkm_status map(const pkmi_call *call, const pkmi_map *work) {
   return checked(call, "launching a kernel", pkmi_launch_map(work, call->context.stream));
 }
 
+static pkm_status dense(const pkmi_call *call, const pkmi_dense_job *job, const pkmi_dense_shape *shape) {
+  return checked(call, "launching a dense kernel",
+                 pkmi_launch_dense(job, shape, call->context.workspace, call->context.stream));
+}
+
 static pkm_status finish(const pkmi_call *call) {
   cudaStream_t stream = call->context.stream;
   pkm_report *report = call->context.report;
@@ -100,4 +106,4 @@ static pkm_status finish(const pkmi_call *call) {
   return pkmi_report(call, strays);
 }
 
-const pkmi_backend pkmi_cuda = {open_device, set_ones, reduce, map, finish};
+const pkmi_backend pkmi_cuda = {open_device, set_ones, reduce, map, dense, finish};

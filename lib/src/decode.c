@@ -1,14 +1,5 @@
 /* The calls that read results out of a finished table. */
-#include <string.h>
-
 #include "lib/src/table.h"
-
-static pkmi_u64 raw_fill(pkm_type type, const void *fill) {
-  if (!fill) return pkmi_value_raw(type, pkmi_missing(pkmi_type_kind(type)));
-  pkmi_u64 raw = 0;
-  memcpy(&raw, fill, pkmi_type_bytes(type));
-  return raw;
-}
 
 pkm_status pkm_decode(const pkm_context *context, const pkm_table *table, const void *fill, void *values, int64_t *rows,
                       pkm_error *error) {
@@ -21,7 +12,7 @@ pkm_status pkm_decode(const pkm_context *context, const pkm_table *table, const 
   if (values) PKMI_TRY(pkmi_take_array(&call, "values", values, slots, pkmi_type_bytes(checked.type)));
   if (rows) PKMI_TRY(pkmi_take_array(&call, "rows", rows, slots, sizeof *rows));
   PKMI_TRY(pkmi_open(&call));
-  pkmi_map map = {PKMI_DECODE, slots, {.decode = {checked, raw_fill(checked.type, fill), values, rows}}};
+  pkmi_map map = {PKMI_DECODE, slots, {.decode = {checked, pkmi_raw_fill(checked.type, fill), values, rows}}};
   return slots ? call.backend->map(&call, &map) : PKM_OK;
 }
 
@@ -36,6 +27,6 @@ pkm_status pkm_lookup(const pkm_context *context, const int64_t *rows, uint64_t 
   PKMI_TRY(pkmi_take_array(&call, "out", out, count, pkmi_type_bytes(column.type)));
   PKMI_TRY(pkmi_open(&call));
   pkmi_map map = {
-      PKMI_LOOK_UP, count, {.look_up = {rows, column, first_row, length, raw_fill(column.type, fill), out}}};
+      PKMI_LOOK_UP, count, {.look_up = {rows, column, first_row, length, pkmi_raw_fill(column.type, fill), out}}};
   return count ? call.backend->map(&call, &map) : PKM_OK;
 }

@@ -55,8 +55,7 @@ static pkm_status take_op(request *r, int op, const void *fill) {
     return PKMI_REFUSE(&r->call, "options.fill is given, but a sum or product is never empty");
   }
   r->job.op = op;
-  r->job.fill = pkmi_value_raw(type, pkmi_missing(pkmi_type_kind(type)));
-  if (fill) memcpy(&r->job.fill, fill, pkmi_type_bytes(type));
+  r->job.fill = pkmi_raw_fill(type, fill);
   return PKM_OK;
 }
 
@@ -150,7 +149,7 @@ static pkm_status take_elements(request *r) {
 }
 
 static size_t workspace_bytes(const request *r, const pkmi_dense_shape *shape) {
-  return r->call.context.device == PKM_CUDA ? pkmi_divide_up(pkmi_dense_workspace(&r->job, shape), 16) * 16 : 0;
+  return r->call.context.device == PKM_CUDA ? pkmi_round_up(pkmi_dense_workspace(&r->job, shape), 16) : 0;
 }
 
 static pkm_status give_workspace_bytes(request *r, size_t *bytes) {
@@ -171,14 +170,7 @@ static pkm_status run(request *r) {
   }
   PKMI_TRY(take_array(r, "context.workspace", context->workspace, needed / 16, 16, 1));
   PKMI_TRY(pkmi_open(&r->call));
-  if (job->rows == 0) return PKM_OK;
-  if (context->device == PKM_CUDA) return pkmi_dense_on_cuda(&r->call, job, &shape);
-  if (job->n > 1) {
-    pkmi_top_on_cpu(job, context->threads);
-  } else {
-    pkmi_fold_on_cpu(job, &shape.tiling, context->threads);
-  }
-  return PKM_OK;
+  return job->rows ? r->call.backend->dense(&r->call, job, &shape) : PKM_OK;
 }
 
 pkm_status pkm_dense_reduce_workspace_bytes(const pkm_context *context, const pkm_matrix *matrix,

@@ -1,17 +1,14 @@
-/* Dense calls: their plan and their back ends, which are given checked jobs with at least one row. */
+/* Dense calls: their plan and their CPU code, which is given checked jobs with at least one row. */
 #ifndef LIB_SRC_DENSE_H
 #define LIB_SRC_DENSE_H
 
 #include "kernels/dense/job.h"
-#include "lib/src/call.h"
 
 /* It follows from the job alone, so that the CPU and every GPU associate alike. */
 pkmi_dense_shape pkmi_plan_dense(const pkmi_dense_job *job, int scans);
 
 /* The workspace that a GPU needs. */
 size_t pkmi_dense_workspace(const pkmi_dense_job *job, const pkmi_dense_shape *shape);
-
-pkm_status pkmi_dense_on_cuda(const pkmi_call *call, const pkmi_dense_job *job, const pkmi_dense_shape *shape);
 
 /* A scan, or a reduction with n = 1. */
 void pkmi_fold_on_cpu(const pkmi_dense_job *job, const pkmi_tiling *tiling, uint64_t threads);

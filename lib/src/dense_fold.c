@@ -121,7 +121,7 @@ static pkm_wide fold_tile(const walk *w) {
   uint64_t column = pkmi_tile_start(w->tiling, w->tile);
   uint64_t end = column + pkmi_tile_columns(w->tiling, w->tile);
   do {
-    unsigned count = (unsigned)pkmi_lesser(w->tiling->run, end - column);
+    unsigned count = (unsigned)pkmi_smaller(w->tiling->run, end - column);
     int last = ends_row && column + count == end;
     pkm_wide prefix = PKM_WIDE_EMPTY;
     if (scans || last) {
@@ -165,7 +165,7 @@ static void fold_rows(const void *argument, uint64_t step) {
   const work *shared = argument;
   uint64_t rows = pkmi_rows_in_step(shared->job);
   walk w;
-  for (uint64_t row = step * rows; row < pkmi_lesser((step + 1) * rows, shared->job->rows); row++) {
+  for (uint64_t row = step * rows; row < pkmi_smaller((step + 1) * rows, shared->job->rows); row++) {
     start_walk(&w, shared, row);
     walk_to(&w, shared->tiling->tiles);
   }
@@ -185,7 +185,7 @@ static void finish_part(const void *argument, uint64_t step) {
   walk w;
   start_walk(&w, shared, shared->row);
   for (uint64_t i = 0; i < part; i++) pass(&w, shared->level, shared->part_totals[i]);
-  walk_to(&w, pkmi_lesser((part + 1) << shared->level * PKMI_FAN_BITS, shared->tiling->tiles));
+  walk_to(&w, pkmi_smaller((part + 1) << shared->level * PKMI_FAN_BITS, shared->tiling->tiles));
 }
 
 /* Two passes: the totals of all parts but the last, and then the results of those that have any. */

@@ -53,7 +53,7 @@ static void top_of_rows(const void *argument, uint64_t step) {
   const pkmi_dense_job *job = argument;
   uint64_t rows = pkmi_rows_in_step(job);
   list best;
-  for (uint64_t row = step * rows; row < pkmi_lesser((step + 1) * rows, job->rows); row++) {
+  for (uint64_t row = step * rows; row < pkmi_smaller((step + 1) * rows, job->rows); row++) {
     find_best(job, row, 0, job->length, &best);
     put_list(job, row, &best);
   }
@@ -71,7 +71,7 @@ static void top_of_part(const void *argument, uint64_t part) {
   const shared_row *shared = argument;
   const pkmi_dense_job *job = shared->job;
   list own;
-  find_best(job, shared->row, part * shared->columns, pkmi_lesser((part + 1) * shared->columns, job->length), &own);
+  find_best(job, shared->row, part * shared->columns, pkmi_smaller((part + 1) * shared->columns, job->length), &own);
   pthread_mutex_lock(shared->lock);
   for (unsigned i = 0; i < own.count && pkm_wide_less(own.words[i], bound(shared->best, job->n)); i++) {
     insert(shared->best, job->n, own.words[i]);
@@ -82,7 +82,7 @@ static void top_of_part(const void *argument, uint64_t part) {
 void pkmi_top_on_cpu(const pkmi_dense_job *job, uint64_t threads) {
   /* Each part starts a list afresh, so there are no more of them than threads can use. */
   const uint64_t most_parts = 1024;
-  uint64_t parts = pkmi_lesser(job->length / PKMI_DENSE_STEP, most_parts);
+  uint64_t parts = pkmi_smaller(job->length / PKMI_DENSE_STEP, most_parts);
   if (threads == 1 || !pkmi_threads_share_rows(job, parts)) {
     pkmi_in_parallel(threads, pkmi_divide_up(job->rows, pkmi_rows_in_step(job)), top_of_rows, job);
     return;

@@ -1,6 +1,7 @@
 #include "lib/src/fit.h"
 
-#include "lib/src/sizes.h"
+#include <packmin/sizes.h>
+
 #include "lib/src/table.h"
 
 #define MIB (1ULL << 20)

@@ -1,9 +1,10 @@
 /* The constants were measured on an H100, with the benchmark. */
 #include "lib/src/plan.h"
 
+#include <packmin/sizes.h>
+
 #include "lib/src/fit.h"
 #include "lib/src/scramble.h"
-#include "lib/src/sizes.h"
 #include "lib/src/table.h"
 
 enum {

@@ -1,5 +1,7 @@
 #include "lib/src/table.h"
 
+#include <string.h>
+
 static pkm_status check_op(const pkmi_call *call, const char *name, const pkm_table *table) {
   if (table->op < 0 || table->op > (PKM_LAST | PKM_PROPAGATE_NAN)) {
     return PKMI_REFUSE(call, "%s.op is %d, which is not an operation", name, table->op);
@@ -80,4 +82,11 @@ pkm_status pkm_clear(const pkm_context *context, const pkm_table *table, pkm_err
   PKMI_TRY(pkmi_take_table(&call, "table", "table.words", table, &checked));
   PKMI_TRY(pkmi_open(&call));
   return checked.cells ? call.backend->set_ones(&call, checked.words, pkmi_table_bytes(&checked)) : PKM_OK;
+}
+
+pkmi_u64 pkmi_raw_fill(pkm_type type, const void *fill) {
+  if (!fill) return pkmi_value_raw(type, pkmi_missing(pkmi_type_kind(type)));
+  pkmi_u64 raw = 0;
+  memcpy(&raw, fill, pkmi_type_bytes(type));
+  return raw;
 }

@@ -20,4 +20,7 @@ pkm_status pkmi_check_rows(const pkmi_call *call, const pkm_table *table, const 
 /* Checks a column of `count` elements, of any type but PKM_NO_TYPE. */
 pkm_status pkmi_take_column(pkmi_call *call, const char *name, pkm_column column, uint64_t count);
 
+/* The bytes of a caller's `fill`, or of the type's missing value if it is NULL. */
+pkmi_u64 pkmi_raw_fill(pkm_type type, const void *fill);
+
 #endif

@@ -110,6 +110,7 @@ class Call:
 
     def __init__(self, place: Place) -> None:
         self.place = place
+        self._held: list[Buffer] = []
 
     def context(self) -> _abi.Context:
         return _abi.Context()
@@ -150,6 +151,12 @@ class Call:
         buffer = self.empty(shape, dtype, name)
         ctypes.memset(buffer.address, 0, buffer.nbytes)
         return buffer
+
+    def attach_workspace(self, context: _abi.Context, query: str, *arguments: Any) -> None:
+        """Gives `context` the bytes that libpackmin's `query` asks for, which live as long as this call."""
+        context.workspace_bytes = _abi.ask_bytes(query, context, *arguments)
+        self._held.append(self.empty((context.workspace_bytes,), np.uint8))
+        context.workspace = self._held[-1].address
 
     def copy(self, to: Buffer, source: Buffer) -> None:
         ctypes.memmove(to.address, source.address, to.nbytes)
@@ -202,7 +209,6 @@ class GpuCall(Call):
         self._current_streams: dict[Library, Stream | None] = {}
         self._stream = place.stream or self._current_stream(place.library) or Stream(_driver.DEFAULT_STREAM)
         self._others: set[int | None] = set()
-        self._held: list[Buffer] = []
 
     def context(self) -> _abi.Context:
         return _abi.Context(device=1, stream=self._stream.handle)

@@ -32,9 +32,7 @@ class Batch:
     def offer(self, call: Call, table: _abi.Table, first_row: int, strategy: str) -> None:
         context = call.context()
         context.strategy = _abi.choose("strategy", strategy, _abi.STRATEGIES)
-        context.workspace_bytes = _abi.ask_bytes("pkm_workspace_bytes", context, table, self.rows)
-        workspace = call.empty((context.workspace_bytes,), np.uint8)
-        context.workspace = workspace.address
+        call.attach_workspace(context, "pkm_workspace_bytes", table, self.rows)
         for part in self._parts(call, table.cells):
             part._run(call, "pkm_points" if self.points else "pkm_scatter", context, table, first_row)
 

@@ -79,9 +79,7 @@ class _Job:
         code = type_code("matrix", self.matrix.dtype)
         matrix = _abi.Matrix(data=self.matrix.address, type=code, rows=math.prod(batches), columns=columns)
         context = self.call.context()
-        context.workspace_bytes = _abi.ask_bytes(f"{function}_workspace_bytes", context, matrix, options)
-        workspace = self.call.empty((context.workspace_bytes,), np.uint8)
-        context.workspace = workspace.address
+        self.call.attach_workspace(context, f"{function}_workspace_bytes", matrix, options)
         _abi.call(function, context, matrix, options, *map(address, outputs))
         return self.give(outputs)
 

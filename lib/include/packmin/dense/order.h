@@ -10,7 +10,7 @@
 #ifndef PACKMIN_DENSE_ORDER_H
 #define PACKMIN_DENSE_ORDER_H
 
-#include "../target.h"
+#include "../sizes.h"
 
 /* The fan-in of every level: the lanes of a warp. */
 enum { PKMI_FAN_BITS = 5, PKMI_FAN = 1 << PKMI_FAN_BITS };
@@ -21,10 +21,6 @@ typedef struct {
   unsigned run;       /* columns in a run; odd, so that a warp's runs start in different banks of shared memory */
   unsigned lane_bits; /* a tile has room for 2^lane_bits runs; short rows share a warp */
 } pkmi_tiling;
-
-PKMI_INLINE pkmi_u64 pkmi_divide_up(pkmi_u64 a, pkmi_u64 b) { return a / b + (a % b != 0); }
-
-PKMI_INLINE pkmi_u64 pkmi_lesser(pkmi_u64 a, pkmi_u64 b) { return a < b ? a : b; }
 
 /* The longest run, if a column takes this much shared memory. One past a power of two, so that rows of 2^k columns
  * fill their tiles. 8 to 12 KB for each warp measured best on an H100. */
@@ -48,7 +44,7 @@ PKMI_INLINE pkmi_u64 pkmi_tile_start(const pkmi_tiling *tiling, pkmi_u64 tile) {
 }
 
 PKMI_INLINE unsigned pkmi_tile_columns(const pkmi_tiling *tiling, pkmi_u64 tile) {
-  return (unsigned)pkmi_lesser(tiling->length - pkmi_tile_start(tiling, tile), tiling->run << tiling->lane_bits);
+  return (unsigned)pkmi_smaller(tiling->length - pkmi_tile_start(tiling, tile), tiling->run << tiling->lane_bits);
 }
 
 #endif

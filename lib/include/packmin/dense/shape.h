@@ -44,7 +44,7 @@ PKMI_INLINE pkmi_dense_shape pkmi_choose_shape(pkmi_tiling tiling, pkmi_u64 rows
   shape.two_passes = running_bytes && rows < rows_for_one_pass;
   pkmi_u64 most = 1;
   while (most < longest_span && 2 * most * tiling.run * element_bytes <= lane_bytes) most *= 2;
-  if (running_bytes && !shape.two_passes) most = pkmi_lesser(most, rows / rows_for_each_tile);
+  if (running_bytes && !shape.two_passes) most = pkmi_smaller(most, rows / rows_for_each_tile);
   pkmi_stretch_span(&shape, rows, most);
   return shape;
 }

@@ -92,7 +92,7 @@ static cudaError_t pkmi_launch_warps(void (*kernel)(pkmi_tiles, Args...), pkmi_t
   }
   pkmi_u64 blocks = pkmi_divide_up(pkmi_divide_up(tiles.rows, PKMI_FAN >> tiles.tiling.lane_bits) * tiles.parts, warps);
   if (blocks > INT_MAX || tiles.tiling.tiles > INT_MAX) return cudaErrorInvalidConfiguration;
-  void *pointers[] = {&tiles, &args...};
+  void *pointers[] = {&tiles, (void *)&args...};
   return cudaLaunchKernel((const void *)kernel, (unsigned)blocks, warps * PKMI_FAN, pointers,
                           (size_t)warps * tiles.warp_bytes, stream);
 }
@@ -125,10 +125,10 @@ static PKMI_DEVICE pkmi_place pkmi_find_place(const pkmi_tiles &tiles, pkmi_u64 
     place.first_row = tiles.across ? inner : outer;
     place.part = tiles.across ? outer : inner;
     place.first_tile = place.part * tiles.span;
-    place.end_tile = pkmi_lesser(place.first_tile + tiles.span, place.end_tile);
+    place.end_tile = pkmi_smaller(place.first_tile + tiles.span, place.end_tile);
   }
   if (place.first_row < tiles.rows && place.part < tiles.parts)
-    place.rows = (unsigned)pkmi_lesser(tiles.rows - place.first_row, PKMI_FAN >> bits);
+    place.rows = (unsigned)pkmi_smaller(tiles.rows - place.first_row, PKMI_FAN >> bits);
   place.rank = pkmi_lane_id() & (place.lanes - 1);
   return place;
 }
