@@ -229,21 +229,28 @@ def test_a_traced_jax_array_is_refused():
         jax.jit(lambda values: packmin.scatter([0], values, 1))(np.ones(1))
 
 
+def sees_a_table_half_filled(index, cells):
+    table = packmin.Table(cells, None, "first")
+    words, empty_counts = table.words, set()
+    worker = threading.Thread(target=table.add, args=(index,))
+    worker.start()
+    while worker.is_alive():
+        empty_counts.add(words.ravel().tolist().count(2**64 - 1))
+        worker.join(1e-4)
+    return bool(empty_counts - {0, cells})
+
+
 def test_other_threads_run_during_a_call():
-    """With switching all but turned off, a thread can see the table half filled only if the call let go of the GIL."""
-    table = packmin.Table(1, None, "last")
-    words, index = table.words, np.zeros(20_000_000, np.uint8)
-    seen, interval = set(), sys.getswitchinterval()
+    """With switching all but turned off, a thread can see the table half filled only if the call let go of the GIL.
+
+    Each cell has its own stretch of rows, so that state lasts for the whole call. A busy machine may still miss it.
+    """
+    index, interval = np.arange(100, dtype=np.uint8).repeat(200_000), sys.getswitchinterval()
     sys.setswitchinterval(1000)
     try:
-        worker = threading.Thread(target=table.add, args=(index,))
-        worker.start()
-        while worker.is_alive():
-            seen.add(int(words[0]))
-            worker.join(1e-4)
+        assert any(sees_a_table_half_filled(index, 100) for _ in range(50))
     finally:
         sys.setswitchinterval(interval)
-    assert seen - {2**64 - 1, int(words[0])}
 
 
 def test_threads_may_call_at_once(kind):
