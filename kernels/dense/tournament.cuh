@@ -37,9 +37,7 @@ struct Tournament {
     with_family_type<Family>(type, [&](auto known) {
       Key *to = keys;
       const char *from = run.elements;
-#ifdef __NVCC__  // clang 22 crashes on a count that depends on a lambda's argument
-#pragma unroll(decltype(known)() == PKM_F32 ? 2 : 1)
-#endif
+      PKMI_UNROLL(decltype(known)() == PKM_F32 ? 2 : 1)
       for (; q < count / 4; q++, to += 4, from += 4 * pkmi_type_bytes(known)) {
         Key four[4];
         for (unsigned i = 0; i < 4; i++) four[i] = element_key<Key>(known, op, from, i);

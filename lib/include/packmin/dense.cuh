@@ -18,7 +18,6 @@
 #ifndef PACKMIN_DENSE_CUH
 #define PACKMIN_DENSE_CUH
 
-#include <algorithm>
 #include <type_traits>
 
 #include "dense/kernel.cuh"
@@ -82,8 +81,8 @@ static pkmi_dense_shape pkmi_user_shape(const pkm_rows<Element> &in, bool scans)
 template <class State, class Element>
 static size_t pkm_rows_workspace_bytes(const pkm_rows<Element> &in) {
   pkmi_dense_shape shapes[] = {pkmi_user_shape<State>(in, false), pkmi_user_shape<State>(in, true)};
-  return std::max(pkmi_relay_bytes(&shapes[0], in.rows, sizeof(State)),
-                  pkmi_relay_bytes(&shapes[1], in.rows, sizeof(State)));
+  return pkmi_larger(pkmi_relay_bytes(&shapes[0], in.rows, sizeof(State)),
+                     pkmi_relay_bytes(&shapes[1], in.rows, sizeof(State)));
 }
 
 template <class Item>

@@ -20,9 +20,7 @@ static PKMI_DEVICE State pkmi_fold_run(const Rule &rule, const pkmi_run &run, St
   rule.with_type([&](auto type) {
     state = rule.lift(type, run.elements, 0, run.column);
     if (Scan) running[0] = state;
-#ifdef __NVCC__  // clang 22 crashes on a count that depends on a lambda's argument
-#pragma unroll(Rule::unrolling(decltype(type)()))
-#endif
+    PKMI_UNROLL(Rule::unrolling(decltype(type)()))
     for (unsigned i = 1; i < run.count; i++) {
       state = rule.append(type, state, run.elements, i, run.column + i);
       if (Scan) running[i] = state;
@@ -48,9 +46,7 @@ static PKMI_DEVICE void pkmi_put_tile(const Rule &rule, const pkmi_tiling &tilin
       rule.put_running(type, place.first_row + row, first + i, running[i + row * gap]);
     };
     if (start < count) put(start);
-#ifdef __NVCC__  // clang 22 crashes on a count that depends on a lambda's argument
-#pragma unroll((Rule::unrolling(decltype(type)()) + 1) / 2)
-#endif
+    PKMI_UNROLL((Rule::unrolling(decltype(type)()) + 1) / 2)
     for (unsigned i = start + PKMI_FAN; i < count; i += PKMI_FAN) put(i);
   });
 }
@@ -90,9 +86,7 @@ static PKMI_DEVICE void pkmi_fold_tile(const Rule &rule, const pkmi_tiles &tiles
     if (ends_row) rule.put_total(row, rule.combine(prefix, own));
   }
   if constexpr (Scan) {
-#ifdef __NVCC__  // clang 22 crashes on a count that depends on a lambda's argument
-#pragma unroll(sizeof(State) <= 16 ? 4 : 1)
-#endif
+    PKMI_UNROLL(sizeof(State) <= 16 ? 4 : 1)
     for (unsigned i = 0; i < run.count; i++) own_running[i] = rule.combine(prefix, own_running[i]);
     __syncwarp();
     pkmi_put_tile(rule, tiling, place, tile, running);

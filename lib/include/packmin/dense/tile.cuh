@@ -12,6 +12,14 @@
 
 #define PKMI_DEVICE __device__ __forceinline__
 
+// For nvcc alone: clang 22 crashes on a count that depends on a lambda's argument.
+#ifdef __NVCC__
+#define PKMI_PRAGMA(text) _Pragma(#text)
+#define PKMI_UNROLL(count) PKMI_PRAGMA(unroll(count))
+#else
+#define PKMI_UNROLL(count)
+#endif
+
 constexpr unsigned PKMI_WHOLE_WARP = 0xFFFFFFFFU;
 constexpr unsigned PKMI_MOST_THREADS = 8 * PKMI_FAN;  // in a block
 
