@@ -2,7 +2,7 @@
 #ifndef KERNELS_GRID_CUH
 #define KERNELS_GRID_CUH
 
-#include <packmin/sizes.h>
+#include <packmin/detail/sizes.h>
 
 #include "kernels/launch.h"
 

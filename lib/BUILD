@@ -13,7 +13,7 @@ filegroup(
         ["include/**/*.h"],
         exclude = [
             "include/packmin/dense.h",
-            "include/packmin/dense/**",
+            "include/packmin/detail/dense/**",
             "include/packmin/reduce.h",
         ],
     ),
@@ -37,7 +37,7 @@ cc_library(
 # <packmin/dense.cuh>: reduce and scan with a user's own operator.
 cc_library(
     name = "dense_header",
-    hdrs = ["include/packmin/dense.cuh"] + glob(["include/packmin/dense/*"]),
+    hdrs = ["include/packmin/dense.cuh"] + glob(["include/packmin/detail/dense/*"]),
     deps = [":header"],
 )
 

@@ -40,7 +40,7 @@ def mutant(name, file, old, new):
       Compiler flags that read the copy first, so that its include guard shuts the original out.
     """
     _mutant(name = name + "_source", file = file, old = old, new = new, out = name + ".h")
-    return ["-iquote", "lib/include/packmin", "-include", "$(GENDIR)/%s/%s.h" % (native.package_name(), name)]
+    return ["-iquote", "lib/include/packmin/detail", "-include", "$(GENDIR)/%s/%s.h" % (native.package_name(), name)]
 
 def rejection_test(name, command, data, fault):
     """Passes if `command` exits with 1 and prints `fault`."""

@@ -1,5 +1,5 @@
 // Min, max, sum and product as instances of the kernel that <packmin/dense.cuh> offers to users.
-#include <packmin/dense/kernel.cuh>
+#include <packmin/detail/dense/kernel.cuh>
 
 #include "kernels/dense/launch.h"
 #include "kernels/dense/types.cuh"

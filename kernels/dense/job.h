@@ -3,7 +3,7 @@
 #define KERNELS_DENSE_JOB_H
 
 #include <packmin/dense.h>
-#include <packmin/dense/shape.h>
+#include <packmin/detail/dense/shape.h>
 
 #include "kernels/columns.h"
 

@@ -1,6 +1,6 @@
 // Top-n of each row. A warp takes a tile's best words one by one from its lanes' tournaments, for as long as they
 // beat the list that it keeps. Where warps share a row, their lists are merged afterwards.
-#include <packmin/dense/relay.cuh>
+#include <packmin/detail/dense/relay.cuh>
 
 #include "kernels/dense/launch.h"
 #include "kernels/dense/tournament.cuh"

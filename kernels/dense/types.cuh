@@ -2,7 +2,7 @@
 #ifndef KERNELS_DENSE_TYPES_CUH
 #define KERNELS_DENSE_TYPES_CUH
 
-#include <packmin/dense/tile.cuh>
+#include <packmin/detail/dense/tile.cuh>
 #include <type_traits>
 
 #include "kernels/dense/states.h"

@@ -25,6 +25,6 @@
 #define PKM_VERSION_PATCH 0
 #define PKM_VERSION (PKM_VERSION_MAJOR * 10000 + PKM_VERSION_MINOR * 100 + PKM_VERSION_PATCH)
 
-#include "packmin/offer.h"
+#include "packmin/detail/offer.h"
 
 #endif

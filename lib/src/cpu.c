@@ -1,5 +1,5 @@
 /* The CPU back end: threads share the table, as a GPU's do. */
-#include <packmin/sizes.h>
+#include <packmin/detail/sizes.h>
 #include <string.h>
 
 #include "lib/src/call.h"

@@ -1,4 +1,5 @@
-/* Scans, and reductions with n = 1, on the CPU. It associates exactly as the GPU does: see <packmin/dense/order.h>. */
+/* Scans, and reductions with n = 1, on the CPU. It associates exactly as the GPU does: see
+ * <packmin/detail/dense/order.h>. */
 #include <fenv.h>
 
 #include "kernels/dense/states.h"

@@ -1,6 +1,6 @@
 #include "lib/src/fit.h"
 
-#include <packmin/sizes.h>
+#include <packmin/detail/sizes.h>
 
 #include "lib/src/table.h"
 

@@ -1,7 +1,7 @@
 /* The constants were measured on an H100, with the benchmark. */
 #include "lib/src/plan.h"
 
-#include <packmin/sizes.h>
+#include <packmin/detail/sizes.h>
 
 #include "lib/src/fit.h"
 #include "lib/src/scramble.h"

@@ -1,9 +1,9 @@
-/* Stands in for <packmin/atomics.h>: each atomic instruction becomes a step for the scheduler to answer. */
+/* Stands in for <packmin/detail/atomics.h>: each atomic instruction becomes a step for the scheduler to answer. */
 #ifndef PROOFS_SCHEDULES_ATOMICS_H
 #define PROOFS_SCHEDULES_ATOMICS_H
 #define PACKMIN_ATOMICS_H
 
-#include <packmin/words.h>
+#include <packmin/detail/words.h>
 
 #include "proofs/schedules/thread.h"
 

@@ -9,7 +9,7 @@
 
 #include <time.h>
 
-#include "lib/include/packmin/atomics.h"
+#include "lib/include/packmin/detail/atomics.h"
 #include "tests/stress/draw.h"
 
 #ifdef __CUDACC__

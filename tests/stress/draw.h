@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "lib/include/packmin/target.h"
+#include "lib/include/packmin/detail/target.h"
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 

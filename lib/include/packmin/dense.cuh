@@ -14,13 +14,13 @@
 // - Calls only queue work: they allocate nothing, do not wait, and can be captured in a CUDA graph.
 // - Arrays are device memory and do not overlap. The workspace is aligned to 8 bytes, and serves one call at a time.
 //
-// libpackmin's min, max, sum and product are instances of the same kernel. The files in dense/ are internal.
+// libpackmin's min, max, sum and product are instances of the same kernel. The files in detail/ are internal.
 #ifndef PACKMIN_DENSE_CUH
 #define PACKMIN_DENSE_CUH
 
 #include <type_traits>
 
-#include "dense/kernel.cuh"
+#include "detail/dense/kernel.cuh"
 
 // To take a range of columns, move `data` on to its first, and keep the pitch.
 template <class Element>
