@@ -1,24 +1,17 @@
 load("//tools:rules.bzl", "cuda_library")
 
-package(default_visibility = ["//:__subpackages__"])
-
-# What a kernel does with one row or item. It is C, and the CPU back end runs it too.
-cc_library(
-    name = "shared",
-    hdrs = [
-        "bound.h",
-        "columns.h",
-        "job.h",
-        "map.h",
-        "pixel.h",
-        "shapes.h",
-    ],
-    deps = ["//lib:api"],
-)
+package(default_visibility = [
+    "//lib/cuda:__pkg__",
+    "//tests:__subpackages__",
+])
 
 cuda_library(
     name = "kernels",
-    srcs = glob(["*.cu"]),
-    hdrs = ["launch.h"] + glob(["*.cuh"]),
-    deps = [":shared"],
+    srcs = glob(["**/*.cu"]),
+    hdrs = ["common/launch.h"] + glob(["**/*.cuh"]),
+    copts = select({
+        "//tools:no_l1_looks": ["-DPKM_NO_L1_LOOKS"],
+        "//conditions:default": [],
+    }),
+    deps = ["//lib/core"],
 )

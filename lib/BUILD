@@ -1,10 +1,14 @@
-load("//tools:rules.bzl", "C11", "if_cuda")
-
 package(default_visibility = ["//:__subpackages__"])
 
-LIBRARY_FLAGS = C11 + [
-    "-O3",
-    "-fvisibility=hidden",
+# Those who may call the library. Its own layers may not.
+USERS = [
+    "//:__pkg__",
+    "//bench:__subpackages__",
+    "//examples:__subpackages__",
+    "//lib/stress:__subpackages__",
+    "//proofs:__subpackages__",
+    "//python:__subpackages__",
+    "//tests:__subpackages__",
 ]
 
 filegroup(
@@ -41,43 +45,26 @@ cc_library(
     deps = [":header"],
 )
 
-cc_library(
-    name = "internal",
-    hdrs = glob(["src/*.h"]),
-    deps = [
-        "//kernels:shared",
-        "//kernels/dense:shared",
-    ],
-)
-
-HOST_SOURCES = glob(
-    ["src/*.c"],
-    exclude = ["src/*cuda.c"],
-)
-
 # For tests that compile the CPU half themselves, under a sanitizer.
 filegroup(
     name = "cpu_sources",
-    srcs = HOST_SOURCES + ["src/no_cuda.c"],
+    srcs = [
+        "//lib/api:sources",
+        "//lib/cpu:sources",
+        "//lib/cuda:no_cuda.c",
+        "//lib/plan:sources",
+    ],
+    visibility = ["//tests:__subpackages__"],
 )
 
 cc_library(
     name = "packmin",
-    srcs = HOST_SOURCES + select({
-        "//tools:no_cuda": ["src/no_cuda.c"],
-        "//conditions:default": ["src/cuda.c"],
-    }),
-    copts = LIBRARY_FLAGS,
     linkopts = [
         "-lm",
         "-pthread",
     ],
-    linkstatic = True,
-    deps = [":internal"] + if_cuda([
-        "//kernels",
-        "//kernels/dense",
-    ]),
-    alwayslink = True,
+    visibility = USERS,
+    deps = ["//lib/api"],
 )
 
 cc_binary(

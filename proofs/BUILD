@@ -7,6 +7,6 @@ exports_files([
 
 headers_of(
     name = "shipped",
-    library = "//kernels:shared",
+    library = "//lib/core",
     visibility = [":__subpackages__"],
 )

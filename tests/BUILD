@@ -1,3 +1,4 @@
+load("//tools:gpu_architectures.bzl", "GPU_ARCHITECTURES")
 load("//tools:rules.bzl", "C11", "cuda_library", "if_cuda")
 
 package(default_testonly = True)
@@ -9,14 +10,18 @@ package(default_testonly = True)
     deps = deps + ["//tests/support:scenario"],
 ) for name, deps in {
     "arguments_test": [],
-    "bound_test": ["//kernels:shared"],
+    "bound_test": ["//lib/core"],
     "cases_test": [],
     "count_test": [],
     "header_test": [":header_forms"],
+    "kernels_test": ["//tests/support:every_plan"],
     "large_test": [],
     "layout_test": [":header_forms"],
-    "plan_test": ["//lib:internal"],
-    "points_test": ["//kernels:shared"],
+    "plan_test": [
+        "//lib/plan",
+        "//tests/support:every_plan",
+    ],
+    "points_test": ["//lib/core"],
     "scatter_test": [],
     "tables_test": [],
 }.items()]
@@ -29,6 +34,52 @@ cc_test(
         "//tests/support:scenario",
         "@packmin_cuda//:runtime",
     ],
+)
+
+cuda_library(
+    name = "source_kernels",
+    srcs = ["source_kernels.cu"],
+    hdrs = ["source_visits.h"],
+    deps = ["//kernels:kernels_headers"],
+    alwayslink = True,
+)
+
+cc_test(
+    name = "source_test",
+    srcs = [
+        "source_test.c",
+        "source_visits.h",
+    ],
+    copts = C11,
+    linkopts = ["-Wl,--wrap=pkmi_" + reducer for reducer in [
+        "count_tile",
+        "launch_direct_count",
+        "launch_direct_select",
+        "launch_features",
+        "launch_partition",
+        "launch_reduce_buckets",
+        "launch_sweep",
+        "select_tile",
+    ]],
+    deps = [
+        "//lib/cpu",
+        "//tests/support:every_plan",
+    ] + if_cuda([":source_kernels"]),
+)
+
+cuda_library(
+    name = "torn_look",
+    srcs = ["torn_look_test.cu"],
+    deps = [
+        "//lib/core",
+        "//tests/support:shim",
+    ],
+    alwayslink = True,
+)
+
+cc_test(
+    name = "torn_look_test",
+    deps = [":torn_look"],
 )
 
 HEADER_FORMS = [
@@ -83,12 +134,7 @@ CLANG = "$(rootpath @test_tools//:clang)"
     srcs = ["compiles.sh"],
     args = ["$(rootpath @packmin_cuda//:nvcc) -x cu -Ilib/include -Xcompiler=-Wall,-Wextra -arch=" + target],
     data = HEADER_USER + ["@packmin_cuda//:nvcc"],
-) for target in [
-    "sm_75",
-    "sm_80",
-    "sm_90",
-    "sm_newest",
-]]
+) for target in ["sm_%d" % number for number in GPU_ARCHITECTURES[:-1]] + ["sm_newest"]]
 
 cc_test(
     name = "nvrtc_test",

@@ -1,5 +1,5 @@
 /* The culling bound: safe always, and tight wherever the kept words lie. */
-#include "kernels/bound.h"
+#include "lib/core/bound.h"
 
 #include "tests/support/random.h"
 #include "tests/support/shim.h"

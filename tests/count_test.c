@@ -3,12 +3,6 @@
 
 #include "tests/support/inputs.h"
 
-static rig open_counter(backend on, const scenario *s) {
-  rig r = open_rig(on, s);
-  r.counts = (pkm_counts){sizeof r.counts, filled(on, 0, s->cells * sizeof(uint64_t)), s->cells, s->type};
-  return r;
-}
-
 TEST_ON_BOTH(Count, EveryTypeMatchesTheOracleOverTwoBatches) {
   const uint64_t sizes[] = {0, 1, 33, 1031, 70001};
   uint64_t seed = 1;
@@ -16,11 +10,13 @@ TEST_ON_BOTH(Count, EveryTypeMatchesTheOracleOverTwoBatches) {
     size_t mark = memory_mark();
     scenario s = {.type = (pkm_type)(i / 3), .op = PKM_FIRST, .n = 1, .rows = sizes[i % 5], .features = 1 + i % 2};
     s.cells = s.features * (1 + below(&seed, i % 3 ? 3000 : 5));
+    s.kernels = s.rows > 9 ? PKMI_DIRECT_COUNT : 0;
     fill_scatter(&seed, &s);
     note("round %u", i);
     rig r = open_counter(on, &s);
     result expected = oracle(&s);
-    CHECK_EQUAL(apply(&r, &s, 0, s.rows / 9).strays + apply(&r, &s, s.rows / 9, s.rows).strays, expected.strays);
+    CHECK_EQUAL(apply(&r, &s, 0, s.rows / 9).out_of_range + apply(&r, &s, s.rows / 9, s.rows).out_of_range,
+                expected.out_of_range);
     size_t bytes = s.cells * sizeof(uint64_t);
     CHECK(memcmp(download(on, r.counts.counts, bytes), expected.counts, bytes) == 0);
     release_to(mark);

@@ -1,75 +1,146 @@
 /* What the kernels rely on in a plan, for GPUs of every size. The GPU tests see only one. */
-#include "lib/src/plan.h"
+#include "lib/plan/plan.h"
 
-#include "lib/src/fit.h"
-#include "lib/src/table.h"
-#include "tests/support/random.h"
-#include "tests/support/shim.h"
+#include "tests/support/every_plan.h"
 
-static pkmi_scratch scratch;
+void plan_for(const pkmi_job *job, const pkmi_gpu *gpu, pkmi_gpu_plan *plan) __asm__("__real_pkmi_plan_for_gpu");
 
 /* From 1 to 2^bits, with every magnitude equally likely. */
 static uint64_t any_size(uint64_t *seed, uint64_t bits) { return 1 + below(seed, 2ULL << below(seed, bits)); }
 
-static size_t offset_of(const void *at) { return (uintptr_t)at - (uintptr_t)&scratch; }
+static pkmi_job job_of(const scenario *s) {
+  unsigned features = s->features ? s->features : 1;
+  pkmi_job job = {.source = {.kind = s->canvas ? PKMI_BY_PIXEL : PKMI_BY_INDEX,
+                             .rows = s->rows,
+                             .index_limit = s->cells / features},
+                  .reducer = {.kind = PKMI_COUNT, .features = features, .cells = s->cells}};
+  if (s->kernels == PKMI_DIRECT_COUNT) return job;
+  job.reducer.kind = PKMI_SELECT;
+  job.reducer.select = (pkmi_select){.table = {.cells = s->cells, .op = s->op, .n = s->n, .wide = s->wide}};
+  return job;
+}
 
-static void check_buckets(const pkm_table *table, const pkmi_sweep *phase, size_t scratch_bytes) {
+static pkmi_job any_job(uint64_t *seed, unsigned round) {
+  static const pkm_canvas canvas;
+  scenario s = {.op = (int)below(seed, 4), .wide = (unsigned)below(seed, 2), .rows = any_size(seed, 37)};
+  s.features = round % 5 ? 1 : (unsigned)any_size(seed, 8);
+  s.cells = any_size(seed, 30) * s.features;
+  s.n = round % 3 ? (unsigned)any_size(seed, 8) : 1;
+  s.canvas = s.features == 1 && below(seed, 2) ? &canvas : NULL;
+  s.kernels = round % 97 ? 0 : PKMI_DIRECT_COUNT;
+  return job_of(&s);
+}
+
+static pkmi_gpu any_gpu(uint64_t *seed) {
+  const int shared_kb[] = {64, 99, 163, 227};
+  return (pkmi_gpu){(int)any_size(seed, 8), shared_kb[below(seed, 4)] << 10, (int)any_size(seed, 7) << 20};
+}
+
+static void check_buckets(const pkm_table *table, const pkmi_phase *phase, size_t list_bytes) {
   const pkmi_buckets *buckets = &phase->buckets;
   int mode = pkmi_table_mode(table);
   uint64_t records = (uint64_t)buckets->capacity << buckets->shift;
-  unsigned beside = buckets->chained ? pkmi_chain_bytes(mode, buckets->chained) : pkmi_queue_bytes(mode);
-  CHECK(records <= UINT32_MAX && offset_of(buckets->places) + 2 * records <= scratch_bytes);
-  CHECK(buckets->capacity > buckets->depth * phase->blocks);
+  int owner_lists = (phase->kernels & PKMI_OWNER_LISTS) != 0;
+  unsigned beside = owner_lists ? pkmi_owner_list_bytes(mode, buckets->owner_records) : pkmi_queue_bytes(mode);
+  CHECK(records <= UINT32_MAX && PKMI_LIST_ALIGNMENT + records * pkmi_record_bytes(mode) <= list_bytes);
+  CHECK(buckets->capacity > buckets->depth * phase->sweep.blocks);
   CHECK((uint64_t)buckets->slices * buckets->slice_cells << buckets->shift >= table->cells);
   CHECK(table->cells <= (uint64_t)PKMI_MOST_PLACES << buckets->shift);
-  CHECK(buckets->slice_cells * pkmi_shared_cell_bytes(table) + beside <= phase->shared_limit);
-  CHECK(table->n == 1 || (buckets->chained >= pkmi_chunk_rows(mode) && buckets->chained < 0xFFFF));
-  CHECK((uint64_t)(phase->end - phase->begin) * pkmi_chunk_rows(mode) << phase->piece_shift <= INT32_MAX);
+  CHECK(buckets->slice_cells * pkmi_shared_cell_bytes(table) + beside <= phase->sweep.shared_limit);
+  CHECK(!owner_lists || (buckets->owner_records >= pkmi_chunk_rows(mode) && buckets->owner_records < 0xFFFF));
+  CHECK(phase->length * pkmi_tile_rows(mode) <= INT32_MAX);
 }
 
-static pkmi_sink check_sweep(pkmi_plan plan, const pkmi_gpu *gpu, size_t scratch_bytes) {
-  const pkmi_job *job = plan.job;
-  const pkm_table *table = &job->table;
+static void check_sweep(const pkm_table *table, const pkmi_phase *phase, const pkmi_gpu *gpu, size_t list_bytes) {
+  const pkmi_cull_shape *cull = &phase->cull;
   int mode = pkmi_table_mode(table);
-  const pkmi_sweep *phase = &plan.phase;
-  for (unsigned reached = 0; !test_has_failed() && pkmi_next_phase(&plan); reached = phase->end) {
-    CHECK(phase->begin == reached && phase->end > reached);
-    CHECK(!phase->sieve.groups || (uint64_t)phase->sieve.groups << phase->sieve.group_shift >= table->cells);
-    uint64_t shared = pkmi_queue_bytes(mode) + pkmi_sieve_bytes(&phase->sieve);
-    if (phase->sink == PKMI_TO_OWN_TABLE) shared += table->cells * pkmi_shared_cell_bytes(table);
-    if (phase->sink == PKMI_TO_BUCKETS) shared += pkmi_stage_bytes(mode, &phase->buckets);
-    if (phase->sink == PKMI_TO_BUCKETS) check_buckets(table, phase, scratch_bytes);
-    CHECK(shared <= (uint64_t)gpu->shared_bytes);
+  CHECK(!cull->subranges == !(phase->kernels & PKMI_CULL_BOUNDS));
+  CHECK(!cull->subranges || (uint64_t)cull->subranges << cull->subrange_shift >= table->cells);
+  uint64_t shared = pkmi_queue_bytes(mode) + pkmi_cull_bytes(cull);
+  if (phase->kernels & PKMI_BLOCK_TABLES) shared += table->cells * pkmi_shared_cell_bytes(table);
+  if (phase->kernels & PKMI_PARTITION) {
+    shared += pkmi_stage_bytes(mode, phase->buckets.shift, phase->buckets.depth);
+    check_buckets(table, phase, list_bytes);
   }
-  CHECK((uint64_t)phase->end * pkmi_chunk_rows(mode) << phase->piece_shift >= job->batch.rows);
-  return phase->sink;
+  CHECK(shared <= (uint64_t)gpu->shared_bytes);
 }
 
-TEST(Plan, CoversEveryRowAndFitsSharedMemoryAndTheWorkspace) {
-  const int shared_kb[] = {64, 99, 163, 227};
-  unsigned sinks[3] = {0};
-  unsigned lists = 0;
+/* The phases that run for one answer of the sample. */
+static void check_phases(const pkmi_job *job, const pkmi_gpu *gpu, const pkmi_gpu_plan *plan, uint32_t repeats,
+                         size_t list_bytes) {
+  static pkmi_sample sample;
+  sample.repeats = repeats;
+  uint64_t reached = 0;
+  uint64_t step_rows = 1;
+  for (const pkmi_phase *phase = plan->phases; phase < plan->phases + plan->phase_count; phase++) {
+    if (phase->kernels == PKMI_SAMPLE || pkmi_is_shut(&phase->gate, &sample)) continue;
+    CHECK(phase->begin == reached && phase->end > reached && phase->length > 0);
+    reached = phase->end;
+    if (phase->kernels & PKMI_GROUP_ROWS) {
+      CHECK(phase->length * sizeof(pkmi_listed) + (job->source.index_limit + 1) * 4 <= list_bytes);
+    } else if (phase->kernels & (PKMI_SWEEP | PKMI_BLOCK_TABLES | PKMI_PARTITION)) {
+      step_rows = pkmi_tile_rows(pkmi_table_mode(&job->reducer.select.table));
+      check_sweep(&job->reducer.select.table, phase, gpu, list_bytes);
+    }
+  }
+  CHECK_EQUAL(reached, pkmi_divide_up(job->source.rows, step_rows));
+}
+
+TEST(Plan, CoversEveryRowOnceAndFitsSharedMemoryAndTheWorkspace) {
   uint64_t seed = 1;
   for (unsigned round = 0; round < 100000 && !test_has_failed(); round++) {
-    pkmi_gpu gpu = {(int)any_size(&seed, 8), shared_kb[round % 4] << 10, (int)any_size(&seed, 7) << 20};
-    pkmi_job job = {.index_limit = any_size(&seed, 30), .batch.rows = any_size(&seed, 37)};
-    job.batch.features = round % 5 ? 1 : (uint32_t)any_size(&seed, 8);
-    job.table = (pkm_table){.cells = job.index_limit * job.batch.features, .op = (int)below(&seed, 4)};
-    job.table.n = round % 3 ? (uint32_t)any_size(&seed, 8) : 1;
-    job.table.wide = (uint32_t)below(&seed, 2);
+    pkmi_gpu gpu = any_gpu(&seed);
+    pkmi_job job = any_job(&seed, round);
+    pkmi_gpu_plan plan;
     note("round %u", round);
-
-    size_t bytes = pkmi_scratch_bytes(&job.table, PKM_STRATEGY_AUTO, job.batch.rows);
-    CHECK(bytes <= pkmi_scratch_bytes(&job.table, PKM_STRATEGY_AUTO, job.batch.rows + any_size(&seed, 40)));
-    CHECK(bytes <= pkmi_table_bytes(&job.table) + (1U << 30));
-    pkmi_plan plans[2];
-    unsigned count = pkmi_route_of(&job) == PKMI_SWEEP ? pkmi_plan_sweep(&job, &gpu, &scratch, plans) : 0;
-    for (unsigned i = 0; i < count; i++) sinks[check_sweep(plans[i], &gpu, bytes)]++;
-    CHECK(count < 2 || plans[0].phase.gate.opens_if_crowded != plans[1].phase.gate.opens_if_crowded);
-    if (pkmi_route_of(&job) != PKMI_FEATURES) continue;
-    pkmi_grouping grouping = pkmi_plan_features(&job, &gpu, &scratch, 0);
-    lists += grouping.list != NULL;
-    CHECK(!grouping.list || offset_of(grouping.cursors + job.index_limit + 1) <= bytes);
+    plan_for(&job, &gpu, &plan);
+    CHECK(plan.phase_count <= PKMI_MOST_PHASES);
+    size_t list_bytes = 0;
+    if (job.reducer.kind == PKMI_SELECT) {
+      const pkm_table *table = &job.reducer.select.table;
+      size_t bytes = pkmi_scratch_bytes(table, PKM_STRATEGY_AUTO, job.source.rows);
+      CHECK(bytes <= pkmi_scratch_bytes(table, PKM_STRATEGY_AUTO, job.source.rows + any_size(&seed, 40)));
+      CHECK(bytes <= pkmi_table_bytes(table) + (1U << 30));
+      list_bytes = bytes - sizeof(pkmi_scratch);
+    }
+    check_phases(&job, &gpu, &plan, 0, list_bytes);
+    check_phases(&job, &gpu, &plan, UINT32_MAX, list_bytes);
   }
-  CHECK(sinks[PKMI_TO_TABLE] && sinks[PKMI_TO_OWN_TABLE] && sinks[PKMI_TO_BUCKETS] && lists);
+}
+
+/* For each source and width, whether a phase of each set of kernels is tested. */
+static int *tested(const pkmi_job *job, unsigned kernels) {
+  static int sets[PKMI_BY_PIXEL + 1][2][1 << PKMI_KERNEL_COUNT];
+  return &sets[job->source.kind][job->reducer.kind == PKMI_SELECT && job->reducer.select.table.wide][kernels];
+}
+
+/* On a GPU, each of those scenarios checks that it ran the kernels that it names. */
+TEST(Plan, EveryPhaseThatThePlannerCanMakeIsReachedByAScenarioOfTheGpuTests) {
+  pkmi_gpu_plan plan;
+  for (unsigned number = 0; number < PLANNED_SCENARIOS; number++) {
+    scenario s = planned_scenario(number);
+    pkmi_job job = job_of(&s);
+    unsigned planned = 0;
+    plan_for(&job, &(pkmi_gpu){132, 227 << 10, SMALL_L2_BYTES}, &plan);
+    for (const pkmi_phase *phase = plan.phases; phase < plan.phases + plan.phase_count; phase++) {
+      if (phase->kernels & ~s.kernels) continue; /* the sample shuts it out */
+      *tested(&job, phase->kernels) = 1;
+      planned |= phase->kernels;
+    }
+    note("scenario %u", number);
+    CHECK_EQUAL(planned, s.kernels);
+  }
+  unsigned every_kernel = 0;
+  uint64_t seed = 2;
+  for (unsigned round = 0; round < 100000 && !test_has_failed(); round++) {
+    pkmi_gpu gpu = any_gpu(&seed);
+    pkmi_job job = any_job(&seed, round);
+    plan_for(&job, &gpu, &plan);
+    for (const pkmi_phase *phase = plan.phases; phase < plan.phases + plan.phase_count; phase++) {
+      note("kernels %#x, in round %u", phase->kernels, round);
+      CHECK(*tested(&job, phase->kernels));
+      every_kernel |= phase->kernels;
+    }
+  }
+  CHECK_EQUAL(every_kernel, (1 << PKMI_KERNEL_COUNT) - 1);
 }

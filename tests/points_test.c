@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernels/pixel.h"
+#include "lib/core/axis_map.h"
 #include "tests/support/inputs.h"
 
 /* Some on pixel edges and the range's ends, some off the canvas, some NaN. */
@@ -53,8 +53,10 @@ static void check_random(backend on, uint64_t *seed, uint64_t rows, uint64_t mos
 TEST_ON_BOTH(Points, EveryTypeAxisAndCategoryMatchesTheOracle) {
   const uint64_t sizes[] = {0, 1, 31, 33, 1031};
   uint64_t seed = 1;
+  kernels_seen = 0;
   for (unsigned i = 0; i < 300 && !test_has_failed(); i++) check_random(on, &seed, sizes[i % COUNT_OF(sizes)], 20);
   for (unsigned i = 0; i < 48 && !test_has_failed(); i++) check_random(on, &seed, 70001, i % 2 ? 8 : 300);
+  if (on == ON_GPU) CHECK_EQUAL(kernels_seen, PKMI_DIRECT_SELECT | PKMI_BLOCK_TABLES | PKMI_SWEEP);
 }
 
 /* The pixel of one coordinate, which must be the same on either axis and in either kind of kernel. */
@@ -73,7 +75,9 @@ static int64_t pixel_of(backend on, pkm_axis axis, pkm_type type, long double co
     scenario s = {.op = PKM_FIRST, .n = 1, .cells = axis.pixels, .rows = way / 2 ? COPIES : 1, .canvas = &canvas};
     s.x = way % 2 ? along : across;
     s.y = way % 2 ? across : along;
+    kernels_seen = 0;
     result out = reduce(on, &s);
+    if (on == ON_GPU) CHECK_EQUAL(kernels_seen == PKMI_DIRECT_SELECT, s.rows == 1);
     for (int64_t cell = 0; cell < axis.pixels; cell++) pixels[way] = out.rows[cell] == 0 ? cell : pixels[way];
     CHECK_EQUAL(pixels[way], pixels[0]);
   }
@@ -124,6 +128,7 @@ TEST_ON_GPU(Points, ALogAxisHasTheCpusPixelsToTheLastBit) {
     scenario s = {.op = PKM_LAST, .n = 2, .cells = 200, .rows = round % 8 ? 3000 : 70000, .canvas = &canvas};
     s.x = make_coordinates(&seed, PKM_F64, s.rows, canvas.x);
     s.y = (pkm_column){filled(ON_CPU, 0, s.rows), PKM_U8};
+    s.kernels = round % 8 ? PKMI_DIRECT_SELECT : PKMI_BLOCK_TABLES;
     result expected = reduce(ON_CPU, &s);
     check_same(&s, reduce(on, &s), expected);
   }
@@ -133,7 +138,7 @@ TEST_ON_BOTH(Points, ACanvasOfNoPixelsSucceeds) {
   const float half = 0.5F;
   pkm_canvas canvas = {sizeof canvas, {0, 1, 0, PKM_LINEAR}, {0, 1, 5, PKM_LINEAR}, 0};
   scenario s = {.op = PKM_FIRST, .n = 1, .rows = 1, .canvas = &canvas, .x = {&half, PKM_F32}, .y = {&half, PKM_F32}};
-  CHECK_EQUAL(reduce(on, &s).strays, 0);
+  CHECK_EQUAL(reduce(on, &s).out_of_range, 0);
 }
 
 TEST(Log10, IsExactAtEveryNormalPowerOfTen) {

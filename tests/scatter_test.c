@@ -1,4 +1,4 @@
-/* pkm_scatter against the oracle, on seeded inputs. The sizes are chosen to reach every GPU kernel. */
+/* pkm_scatter against the oracle, on seeded inputs. */
 #include <string.h>
 
 #include "tests/support/inputs.h"
@@ -21,12 +21,12 @@ TEST_ON_BOTH(Scatter, EveryTypeOpNAndStrategyMatchesTheOracleAtSmallSizes) {
       scenario s = {.type = type, .op = EVERY_OP[i % 6], .strategy = (pkm_strategy)(i / 6 % 3), .rows = sizes[i / 36]};
       s.n = i / 18 % 2 ? SOME_N[1 + below(&seed, COUNT_OF(SOME_N) - 1)] : 1;
       s.cells = cells[below(&seed, COUNT_OF(cells))];
+      s.kernels = s.rows ? PKMI_DIRECT_SELECT : 0;
       if (op_suits(s.op, type)) check_random(on, &seed, s);
     }
   }
 }
 
-/* Few cells take per-block tables, and many the shared one. */
 TEST_ON_BOTH(Scatter, EveryTypeAndOpMatchesTheOraclePastATile) {
   const uint64_t sizes[] = {65536, 65537, 70001};
   uint64_t seed = 2;
@@ -36,6 +36,7 @@ TEST_ON_BOTH(Scatter, EveryTypeAndOpMatchesTheOraclePastATile) {
       s.n = below(&seed, 2) ? SOME_N[below(&seed, COUNT_OF(SOME_N))] : 1;
       s.cells = i % 2 ? 1 + below(&seed, 300 / s.n) : 40009 / s.n;
       s.strategy = (pkm_strategy)below(&seed, 3);
+      s.kernels = i % 2 && s.strategy != PKM_STRATEGY_LOCK ? PKMI_BLOCK_TABLES : PKMI_SWEEP;
       if (op_suits(s.op, type)) check_random(on, &seed, s);
     }
   }
@@ -49,6 +50,7 @@ TEST_ON_BOTH(Scatter, RowsOfFeaturesMatchTheOracle) {
     s.features = 2 + (unsigned)below(&seed, 70);
     s.cells = s.features * below(&seed, 40);
     s.rows = below(&seed, 1200);
+    s.kernels = s.rows ? PKMI_DIRECT_SELECT : 0;
     check_random(on, &seed, s);
   }
 }
@@ -83,7 +85,7 @@ TEST_ON_BOTH(Scatter, AnIndexOutOfRangeIsNamedAndTheOtherRowsAreApplied) {
       .type = PKM_F32, .n = 1, .cells = 2, .rows = 6, .first_row = 100, .values = values, .index = {index, PKM_I32}};
   for (s.out_of_range = PKM_RAISE; s.out_of_range <= PKM_SKIP; s.out_of_range++) {
     rig r = open_rig(on, &s);
-    CHECK_EQUAL(apply(&r, &s, 0, s.rows).strays, counts[s.out_of_range]);
+    CHECK_EQUAL(apply(&r, &s, 0, s.rows).out_of_range, counts[s.out_of_range]);
     CHECK_CONTAINS(last_error.message, messages[s.out_of_range]);
     CHECK_OK(pkm_finish(&r.context, &last_error));
     result out = decode(&r);
@@ -94,7 +96,7 @@ TEST_ON_BOTH(Scatter, AnIndexOutOfRangeIsNamedAndTheOtherRowsAreApplied) {
 TEST_ON_BOTH(Scatter, ATableOfNoCellsSucceedsAndHoldsNoIndex) {
   const uint8_t zeros[3] = {0};
   scenario s = {.type = PKM_U8, .n = 2, .values = zeros, .index = {zeros, PKM_U8}};
-  CHECK_EQUAL(reduce(on, &s).strays, 0);
+  CHECK_EQUAL(reduce(on, &s).out_of_range, 0);
   s.rows = 3;
-  CHECK_EQUAL(reduce(on, &s).strays, 3);
+  CHECK_EQUAL(reduce(on, &s).out_of_range, 3);
 }

@@ -9,7 +9,7 @@
 TEST_ON_GPU(Stream, AWholeReductionIsCapturedInAGraphAndReplayedOnNewData) {
   uint64_t seed = 1;
   for (pkm_strategy strategy = PKM_STRATEGY_AUTO; strategy <= PKM_STRATEGY_LOCK; strategy++) {
-    scenario s = {.type = PKM_F32, .n = 2, .cells = 50021, .rows = 4000037, .strategy = strategy};
+    scenario s = {.type = PKM_F32, .n = 2, .cells = 50021, .rows = 4300037, .strategy = strategy};
     s.index = make_index(&seed, PKM_U32, s.rows, s.cells + 1, UNIFORM);
     rig r = open_rig(on, &s);
     pkm_column index = {upload(on, s.index.data, s.rows * 4), PKM_U32};
@@ -38,6 +38,7 @@ TEST_ON_GPU(Stream, AWholeReductionIsCapturedInAGraphAndReplayedOnNewData) {
                       last_error.row_count, last_error.lowest_row, NULL};
       check_same(&s, found, reduce(ON_CPU, &s));
     }
+    CHECK_EQUAL(kernels_run(r.context.workspace), PKMI_SWEEP | PKMI_CULL_BOUNDS);
     CHECK_CUDA(cudaGraphExecDestroy(replay));
     CHECK_CUDA(cudaGraphDestroy(graph));
     CHECK_CUDA(cudaStreamDestroy(stream));

@@ -10,4 +10,9 @@ config_setting(
     define_values = {"cuda": "compute_75"},
 )
 
+config_setting(
+    name = "no_l1_looks",
+    define_values = {"l1_looks": "off"},
+)
+
 exports_files(["bundle.py"])

@@ -1,5 +1,7 @@
 """How Packmin's C and CUDA are compiled."""
 
+load(":gpu_architectures.bzl", "GPU_ARCHITECTURES", "TUNED_ARCHITECTURE")
+
 WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion"]
 
 C11 = ["-std=c11", "-D_GNU_SOURCE", "-pedantic"] + WARNINGS
@@ -8,20 +10,31 @@ def if_cuda(items):
     """`items`, or nothing under --config=cpu."""
     return select({Label("//tools:no_cuda"): [], "//conditions:default": items})
 
-# Machine code for the H100, and PTX that the driver compiles for every other GPU.
+def host_library(name, deps, srcs = None):
+    """One layer of libpackmin: a folder's C files."""
+    native.filegroup(name = "sources", srcs = native.glob(["*.c", "*.h"]))
+    native.cc_library(
+        name = name,
+        srcs = srcs or native.glob(["*.c"]),
+        hdrs = native.glob(["*.h"]),
+        copts = C11 + ["-O3", "-fvisibility=hidden"],
+        linkstatic = True,
+        alwayslink = True,
+        deps = deps,
+    )
+
+# To build quickly: machine code for one GPU, and PTX that the driver compiles for every other.
+_OLDEST = ["-gencode=arch=compute_{0},code=compute_{0}".format(GPU_ARCHITECTURES[0])]
 _TARGETS = select({
-    Label("//tools:compute_75"): ["-gencode=arch=compute_75,code=compute_75"],
-    "//conditions:default": [
-        "-gencode=arch=compute_75,code=compute_75",
-        "-gencode=arch=compute_90,code=[sm_90,compute_90]",
-    ],
+    Label("//tools:compute_75"): _OLDEST,
+    "//conditions:default": _OLDEST + ["-gencode=arch=compute_{0},code=[sm_{0},compute_{0}]".format(TUNED_ARCHITECTURE)],
 })
 
 def _cuda_objects_impl(ctx):
     compiler = ctx.toolchains["@bazel_tools//tools/cpp:toolchain_type"].cc
     headers = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]).compilation_context
     folders = depset(transitive = [headers.quote_includes, headers.includes, headers.system_includes])
-    objects = [ctx.actions.declare_file("%s/%s.pic.o" % (ctx.label.name, src.basename)) for src in ctx.files.srcs]
+    objects = [ctx.actions.declare_file("%s/%s.pic.o" % (ctx.label.name, src.short_path)) for src in ctx.files.srcs]
     for src, output in zip(ctx.files.srcs, objects):
         arguments = ctx.actions.args()
         arguments.add_all(["-ccbin", compiler.compiler_executable, "-c", src, "-o", output])

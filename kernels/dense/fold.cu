@@ -1,7 +1,7 @@
 // Min, max, sum and product as instances of the kernel that <packmin/dense.cuh> offers to users.
 #include <packmin/detail/dense/kernel.cuh>
 
-#include "kernels/dense/launch.h"
+#include "kernels/common/launch.h"
 #include "kernels/dense/types.cuh"
 
 template <pkmi_family Family>
@@ -22,12 +22,13 @@ struct LibraryRule {
     return packed<State>(pkmi_combine(Family, job.type, job.op, unpacked(earlier), unpacked(later)));
   }
   PKMI_DEVICE State lift(pkm_type type, const char *elements, unsigned i, pkmi_u64 column) const {
-    return packed<State>(pkmi_state_of(Family, type, by_value(job.op), pkmi_element(type, elements, i), column));
+    return packed<State>(
+        pkmi_state_of(Family, type, pkmi_known_by_value(job.op), pkmi_element(type, elements, i), column));
   }
   PKMI_DEVICE State append(pkm_type type, State state, const char *elements, unsigned i, pkmi_u64 column) const {
     if constexpr (Family == PKMI_NARROW_WORDS) {
       // A later column loses ties, so keys alone decide.
-      pkmi_u32 key = element_key<pkmi_u32>(type, by_value(job.op), elements, i);
+      pkmi_u32 key = element_key<pkmi_u32>(type, pkmi_known_by_value(job.op), elements, i);
       return key < pkmi_to_u32(state) ? pkmi_join(PKMI_NARROW, PKM_MIN, pkmi_from_u32(key), column + 1).hi : state;
     } else {
       return combine(state, lift(type, elements, i, column));

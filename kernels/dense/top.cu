@@ -1,10 +1,9 @@
 // Top-n of each row. A warp takes a tile's best words one by one from its lanes' tournaments, for as long as they
 // beat the list that it keeps. Where warps share a row, their lists are merged afterwards.
-#include <packmin/detail/dense/relay.cuh>
+#include <packmin/detail/dense/lookback.cuh>
 
-#include "kernels/dense/launch.h"
+#include "kernels/common/grid.cuh"
 #include "kernels/dense/tournament.cuh"
-#include "kernels/grid.cuh"
 
 template <class Key>
 static PKMI_DEVICE Key least_of_lanes(Key key, unsigned lanes) {
@@ -55,32 +54,32 @@ struct List {
 // An integer type's worst value has the key that the tournament takes for none. Such elements lose to all that a list
 // holds, so they fill what room is left, in order. The tournament has overwritten the tile, so they are read again.
 template <pkmi_family Family>
-static PKMI_DEVICE void append_worst_values(const pkmi_dense_job &job, const pkmi_place &place, const pkmi_run &run,
-                                            List<Family> *list) {
+static PKMI_DEVICE void append_worst_values(const pkmi_dense_job &job, const pkmi_warp_work &work,
+                                            const pkmi_strip &strip, List<Family> *list) {
   pkmi_kind kind = pkmi_type_kind(job.type);
-  pkmi_u64 first = (place.first_row + place.row) * job.pitch + run.column;
+  pkmi_u64 first = (work.first_row + work.row) * job.pitch + strip.column;
 #pragma unroll 1
-  for (unsigned rank = 0; rank < place.lanes; rank++) {
+  for (unsigned rank = 0; rank < work.lanes; rank++) {
 #pragma unroll 1
-    for (unsigned i = 0; rank == place.rank && i < run.count && list->count < list->room; i++) {
+    for (unsigned i = 0; rank == work.rank && i < strip.count && list->count < list->room; i++) {
       pkmi_u64 bits = pkmi_element(job.type, job.data, first + i);
       if (pkmi_is_nan(kind, bits) || pkmi_key(kind, job.op, bits) != ~0ULL << list->KEY_SHIFT) continue;
-      list->words[list->count++] = list->word(Tournament<Family>::NONE, run.column + i);
+      list->words[list->count++] = list->word(Tournament<Family>::NONE, strip.column + i);
     }
-    list->count = __shfl_sync(ALL_LANES, list->count, (int)rank, (int)place.lanes);
+    list->count = __shfl_sync(ALL_LANES, list->count, (int)rank, (int)work.lanes);
   }
 }
 
 // Words come in order, so each row of the tile simply appends its own.
 template <pkmi_family Family>
-static PKMI_DEVICE void start_lists(const pkmi_place &place, pkmi_u64 column, Tournament<Family> &lane,
+static PKMI_DEVICE void start_lists(const pkmi_warp_work &work, pkmi_u64 column, Tournament<Family> &lane,
                                     List<Family> *list) {
   // The lanes of this row up to this one. The shuffle only stops the compiler from working it out in every round.
   unsigned own = 1U << pkmi_lane_id();
-  unsigned rivals = pkmi_from_lane(2 * own - (own >> place.rank), pkmi_lane_id());
+  unsigned rivals = pkmi_from_lane(2 * own - (own >> work.rank), pkmi_lane_id());
 #pragma unroll 1
   for (unsigned round = 0; round < list->room; round++) {
-    KeyOf<Family> best = least_of_lanes(lane.best, place.lanes);
+    KeyOf<Family> best = least_of_lanes(lane.best, work.lanes);
     unsigned holders = __ballot_sync(ALL_LANES, lane.best == best && best != lane.NONE);
     if (!holders) break;
     list->count += best != lane.NONE;
@@ -113,44 +112,44 @@ static __global__ void __launch_bounds__(PKMI_MOST_THREADS, 4)
     top_of_rows(const __grid_constant__ pkmi_tiles tiles, const __grid_constant__ pkmi_dense_job job,
                 StateOf<Family> *part_lists) {
   using Word = StateOf<Family>;
-  pkmi_place place = pkmi_find_place(tiles, blockIdx.x);
-  if (place.rows == 0) return;
+  pkmi_warp_work work = pkmi_find_work(tiles, blockIdx.x);
+  if (work.rows == 0) return;
   Word *lists = (Word *)(pkmi_warp_memory(tiles) + tiles.staged_bytes);
   char *tournaments = (char *)lists + lists_bytes<Family>(job, tiles.tiling);
   unsigned room = list_room(job);
-  List<Family> list = {lists + place.row * (room | 1), room, 0};
+  List<Family> list = {lists + work.row * (room | 1), room, 0};
 
-  for (pkmi_u64 tile = place.first_tile; tile < place.end_tile; tile++) {
-    pkmi_fetch_tile(tiles, place, tile);
-    pkmi_run run = pkmi_await_run(tiles, place, tile);
-    Tournament<Family> lane(tournaments, tiles, run, job.type, by_value(job.op));
-    if (tile == place.first_tile) {
-      start_lists(place, run.column, lane, &list);
+  for (pkmi_u64 tile = work.first_tile; tile < work.end_tile; tile++) {
+    pkmi_fetch_tile(tiles, work, tile);
+    pkmi_strip strip = pkmi_await_strip(tiles, work, tile);
+    Tournament<Family> lane(tournaments, tiles, strip, job.type, pkmi_known_by_value(job.op));
+    if (tile == work.first_tile) {
+      start_lists(work, strip.column, lane, &list);
     } else {
-      improve_list(run.column, lane, &list);
+      improve_list(strip.column, lane, &list);
     }
     if (!pkmi_is_float(pkmi_type_kind(job.type)) && __any_sync(ALL_LANES, list.count < room)) {
-      append_worst_values(job, place, run, &list);
+      append_worst_values(job, work, strip, &list);
     }
     __syncwarp();
   }
 
   const Word empty = packed<Word>(PKM_WIDE_EMPTY);
-  for (unsigned i = list.count + place.rank; i < room; i += place.lanes) list.words[i] = empty;
+  for (unsigned i = list.count + work.rank; i < room; i += work.lanes) list.words[i] = empty;
   __syncwarp();
   if (tiles.parts > 1) {
-    Word *out = part_lists + (place.first_row * tiles.parts + place.part) * job.n;
+    Word *out = part_lists + (work.first_row * tiles.parts + work.part) * job.n;
     for (unsigned i = pkmi_lane_id(); i < job.n; i += PKMI_FAN) out[i] = i < room ? lists[i] : empty;
     return;
   }
   unsigned reciprocal = pkmi_reciprocal(job.n);
   with_family_type<Family>(job.type, [&](auto type) {
 #pragma unroll 1
-    for (unsigned i = pkmi_lane_id(); i < place.rows * job.n; i += PKMI_FAN) {
+    for (unsigned i = pkmi_lane_id(); i < work.rows * job.n; i += PKMI_FAN) {
       unsigned row = pkmi_quotient(i, reciprocal);
       unsigned slot = i - row * job.n;
       Word word = slot < room ? lists[row * (room | 1) + slot] : empty;
-      pkmi_put_result(Family, type, &job, job.totals, 0, place.first_row * job.n + i, unpacked(word));
+      pkmi_put_result(Family, type, &job, job.totals, 0, work.first_row * job.n + i, unpacked(word));
     }
   });
 }
@@ -185,7 +184,7 @@ static cudaError_t launch_family(const pkmi_dense_job &job, const pkmi_dense_sha
   using Word = StateOf<Family>;
   unsigned element_bytes = pkmi_type_bytes(job.type);
   unsigned more_bytes =
-      lists_bytes<Family>(job, shape.tiling) + Tournament<Family>::bytes(shape.tiling.run, element_bytes);
+      lists_bytes<Family>(job, shape.tiling) + Tournament<Family>::bytes(shape.tiling.strip, element_bytes);
   pkmi_tiles tiles = pkmi_describe_tiles(job.data, job.rows, job.pitch, element_bytes, shape, more_bytes);
   pkmi_u64 lists = tiles.parts;
   Word *from = (Word *)workspace;

@@ -1,4 +1,4 @@
-// A lane's run as a tournament of keys, which gives up its elements best first. Taking one replays only its own four
+// A lane's strip as a tournament of keys, which gives up its elements best first. Taking one replays only its own four
 // elements and the two levels above them, so the cost does not depend on the data.
 #ifndef KERNELS_DENSE_TOURNAMENT_CUH
 #define KERNELS_DENSE_TOURNAMENT_CUH
@@ -9,25 +9,25 @@ template <pkmi_family Family>
 struct Tournament {
   using Key = KeyOf<Family>;
   static constexpr Key NONE = ~Key(0);
-  static constexpr unsigned HEATS = (PKMI_LONGEST_TOP_RUN + 15) / 16;
+  static constexpr unsigned HEATS = (PKMI_LONGEST_TOP_STRIP + 15) / 16;
 
-  Key *keys;   // one for each element, in its place if it is as large
+  Key *keys;   // one for each element, written over it if it is as large
   Key *quads;  // the best of each four keys; a lane's are PKMI_FAN apart
   unsigned count;
   Key heats[HEATS];  // the best of each four quads
   Key best;
 
-  static __host__ __device__ unsigned quads_in(unsigned run) { return (run + 15) / 16 * 4; }
+  static __host__ __device__ unsigned quads_in(unsigned strip) { return (strip + 15) / 16 * 4; }
 
   // The shared memory that a warp's tournaments take.
-  static unsigned bytes(unsigned run, unsigned element_bytes) {
-    return (quads_in(run) + (element_bytes < sizeof(Key) ? run : 0)) * PKMI_FAN * (unsigned)sizeof(Key);
+  static unsigned bytes(unsigned strip, unsigned element_bytes) {
+    return (quads_in(strip) + (element_bytes < sizeof(Key) ? strip : 0)) * PKMI_FAN * (unsigned)sizeof(Key);
   }
 
-  PKMI_DEVICE Tournament(char *memory, const pkmi_tiles &tiles, const pkmi_run &run, pkm_type type, int op)
-      : keys((Key *)run.elements), quads((Key *)memory + pkmi_lane_id()), count(run.count) {
+  PKMI_DEVICE Tournament(char *memory, const pkmi_tiles &tiles, const pkmi_strip &strip, pkm_type type, int op)
+      : keys((Key *)strip.elements), quads((Key *)memory + pkmi_lane_id()), count(strip.count) {
     if (tiles.element_bytes < sizeof(Key)) {
-      keys = (Key *)memory + (quads_in(tiles.tiling.run) * PKMI_FAN + pkmi_lane_id() * tiles.tiling.run);
+      keys = (Key *)memory + (quads_in(tiles.tiling.strip) * PKMI_FAN + pkmi_lane_id() * tiles.tiling.strip);
     } else if (sizeof(Key) == 4 && tiles.tiling.lane_bits == 0 && tiles.staged_pitch > tiles.row_vectors * 16) {
       // Rows that are whole vectors apart use one bank in four. Keys spread over the rest by starting a little early,
       // in the spare vector of the row before.
@@ -36,7 +36,7 @@ struct Tournament {
     unsigned q = 0;
     with_family_type<Family>(type, [&](auto known) {
       Key *to = keys;
-      const char *from = run.elements;
+      const char *from = strip.elements;
       PKMI_UNROLL(decltype(known)() == PKM_F32 ? 2 : 1)
       for (; q < count / 4; q++, to += 4, from += 4 * pkmi_type_bytes(known)) {
         Key four[4];
@@ -79,7 +79,7 @@ struct Tournament {
     return found;
   }
 
-  // Removes the first element whose key is `best`, which is not NONE, and returns its place in the run.
+  // Removes the first element whose key is `best`, which is not NONE, and returns its number in the strip.
   PKMI_DEVICE unsigned take() {
     unsigned h = find_best(heats);
     unsigned q = 4 * h + find_best({quad(4 * h), quad(4 * h + 1), quad(4 * h + 2), NONE});

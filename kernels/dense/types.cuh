@@ -5,38 +5,26 @@
 #include <packmin/detail/dense/tile.cuh>
 #include <type_traits>
 
-#include "kernels/dense/states.h"
+#include "lib/core/dense_states.h"
 
 template <pkm_type Type>
 struct Known {
   __host__ __device__ constexpr operator pkm_type() const { return Type; }
 };
 
-template <pkm_type First, pkm_type... Rest, class Body>
-static PKMI_DEVICE void pick_type(pkm_type type, Body body) {
-  if (type == First) {
-    body(Known<First>());
-  } else if constexpr (sizeof...(Rest) > 0) {
-    pick_type<Rest...>(type, body);
+#define CALL_IF_IN_FAMILY(listed, bytes, kind, ...)                                            \
+  if constexpr (PKMI_WORD_FAMILY(bytes) == Family || PKMI_ARITHMETIC_FAMILY(kind) == Family) { \
+    if (type == listed) return body(Known<listed>());                                          \
   }
-}
 
 // Calls body(type), where `type` is a Known one, or else a pkm_type.
 template <pkmi_family Family, class Body>
 static PKMI_DEVICE void with_family_type(pkm_type type, Body body) {
-  if constexpr (Family == PKMI_NARROW_WORDS) {
-    pick_type<PKM_F32, PKM_BF16, PKM_F16, PKM_I32, PKM_U32, PKM_I16, PKM_U16, PKM_I8, PKM_U8>(type, body);
-  } else if constexpr (Family == PKMI_WIDE_WORDS) {
+  if constexpr (Family == PKMI_WIDE_WORDS) {
     // A smaller type comes here only with 2^32 - 1 columns or more.
     if (pkmi_type_bytes(type) < 8) return body(type);
-    pick_type<PKM_F64, PKM_I64, PKM_U64, PKM_TIME64>(type, body);
-  } else if constexpr (Family == PKMI_FLOATS) {
-    pick_type<PKM_F32, PKM_BF16, PKM_F16>(type, body);
-  } else if constexpr (Family == PKMI_DOUBLES) {
-    body(Known<PKM_F64>());
-  } else {
-    pick_type<PKM_I64, PKM_I32, PKM_U8, PKM_U64, PKM_U32, PKM_I16, PKM_U16, PKM_I8, PKM_TIME64>(type, body);
   }
+  PKMI_TYPES(CALL_IF_IN_FAMILY, )
 }
 
 // A family's state, in no more bytes than it needs.
@@ -79,8 +67,5 @@ static PKMI_DEVICE Key element_key(pkm_type type, int op, const char *elements, 
   if (pkmi_is_nan(kind, bits)) return pkmi_propagates(op) ? 0 : ~Key(0);
   return (Key)(pkmi_key(kind, op, bits) >> (64 - 8 * sizeof(Key)));
 }
-
-// The op without the bit of first and last, whose code then folds away.
-static PKMI_DEVICE int by_value(int op) { return op & ~PKM_FIRST; }
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "kernels/map.h"
+#include "lib/core/table_ops.h"
 #include "proofs/exhaustion/ops.h"
 #include "tests/support/shim.h"
 

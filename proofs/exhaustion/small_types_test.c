@@ -2,7 +2,7 @@
  * encodings therefore holds for these. */
 #include <math.h>
 
-#include "kernels/columns.h"
+#include "lib/core/columns.h"
 #include "tests/support/shim.h"
 
 static double float_from_fields(unsigned raw, int fraction_bits) {

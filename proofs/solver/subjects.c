@@ -2,7 +2,7 @@
  * word of either width is one unsigned integer. */
 #include <packmin.h>
 
-#include "kernels/bound.h"
+#include "lib/core/bound.h"
 
 typedef __uint128_t number;
 

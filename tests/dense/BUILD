@@ -11,7 +11,7 @@ cc_library(
     hdrs = ["problem.h"],
     copts = C11,
     deps = [
-        "//lib:internal",
+        "//lib/plan",
         "//tests/support:scenario",
     ],
 )
@@ -37,6 +37,6 @@ cc_test(
     copts = C11,
     deps = [":problem"] + if_cuda([
         ":operator",
-        "//kernels/dense",
+        "//kernels",
     ]),
 )

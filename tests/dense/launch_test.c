@@ -1,7 +1,7 @@
 /* How dense work is queued on a GPU. */
-#include "kernels/dense/launch.h"
+#include "kernels/common/launch.h"
 
-#include "lib/src/dense.h"
+#include "lib/plan/dense.h"
 #include "tests/dense/problem.h"
 
 #define CHECK_CUDA(call) CHECK_EQUAL(call, cudaSuccess)
@@ -86,7 +86,8 @@ TEST_ON_GPU(Launch, EveryShapeGivesTheCpusBytes) {
       shape.two_passes = round >= 8;
       if (!is_arithmetic(p.op)) shape.tiling = pkmi_tile_row(p.columns, 10 * (warps % 8) + 9);
       shape.span = 1ULL << (warps - 1);
-      CHECK_CUDA(pkmi_launch_dense(&job, &shape, allocate(on, pkmi_dense_workspace(&job, &shape)), NULL));
+      pkmi_dense_launcher *launch = job.n > 1 ? pkmi_launch_dense_top : pkmi_launch_dense_fold;
+      CHECK_CUDA(launch(&job, &shape, allocate(on, pkmi_dense_workspace(&job, &shape)), NULL));
       check_results(&p, fetch(out, outputs_of(&p)), expected, outputs_of(&p));
     }
     release_to(mark);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "lib/src/dense.h"
+#include "lib/plan/dense.h"
 
 const int ORDER_OPS[4] = {PKM_MIN, PKM_MAX, PKM_MIN | PKM_PROPAGATE_NAN, PKM_MAX | PKM_PROPAGATE_NAN};
 const int ARITHMETIC_OPS[4] = {PKM_SUM, PKM_PROD, PKM_SUM | PKM_PROPAGATE_NAN, PKM_PROD | PKM_PROPAGATE_NAN};
@@ -15,18 +15,18 @@ pkm_type result_type(const problem *p) {
   return lowest_of(p->type) < 0 ? PKM_I64 : PKM_U64;
 }
 
-unsigned longest_run(const problem *p) {
+unsigned longest_strip(const problem *p) {
   pkmi_dense_job job = {.type = p->type, .op = p->op, .n = p->n ? p->n : 1, .rows = 1, .length = 1 << 30};
-  return pkmi_plan_dense(&job, p->n == 0).tiling.run;
+  return pkmi_plan_dense(&job, p->n == 0).tiling.strip;
 }
 
 unsigned edge_widths(const problem *p, uint64_t widths[MOST_WIDTHS]) {
   const uint64_t small[] = {0, 1, 2, 31, 32, 33, 64, 100};
   unsigned count = COUNT_OF(small);
   memcpy(widths, small, sizeof small);
-  for (uint64_t runs = 1; runs <= 128; runs *= 2) {
-    widths[count++] = runs * longest_run(p);
-    widths[count++] = runs * longest_run(p) + 1;
+  for (uint64_t strips = 1; strips <= 128; strips *= 2) {
+    widths[count++] = strips * longest_strip(p);
+    widths[count++] = strips * longest_strip(p) + 1;
   }
   return count;
 }

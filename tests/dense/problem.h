@@ -50,8 +50,8 @@ static inline uint64_t running_of(const problem *p) { return p->n ? 0 : p->rows 
 
 pkm_type result_type(const problem *p);
 
-/* The columns in a run of a very long row. Widths near its multiples are the edges of tiles. */
-unsigned longest_run(const problem *p);
+/* The columns in a strip of a very long row. Widths near its multiples are the edges of tiles. */
+unsigned longest_strip(const problem *p);
 
 /* Widths of 0, 1, 31, 32 and 33, and of each size of tile and one more. Returns their count. */
 enum { MOST_WIDTHS = 32 };

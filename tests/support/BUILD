@@ -34,16 +34,29 @@ cc_library(
         "inputs.c",
         "numbers.c",
         "oracle.c",
+        "plans.c",
         "scenario.c",
     ],
     hdrs = [
         "inputs.h",
         "numbers.h",
+        "plans.h",
         "scenario.h",
     ],
     copts = C11,
+    linkopts = ["-Wl,--wrap=pkmi_plan_for_gpu"],
     deps = [
         ":shim",
         "//lib:packmin",
+        "//lib/core",
+        "//lib/plan",
     ],
+)
+
+cc_library(
+    name = "every_plan",
+    srcs = ["every_plan.c"],
+    hdrs = ["every_plan.h"],
+    copts = C11,
+    deps = [":scenario"],
 )

@@ -40,10 +40,10 @@ pkm_column make_index(uint64_t *seed, pkm_type type, uint64_t count, uint64_t li
   return (pkm_column){index, type};
 }
 
-void add_strays(uint64_t *seed, pkm_column index, uint64_t count, uint64_t limit) {
-  const long double strays[] = {-1, (long double)limit, 0x1p32L, lowest_of(index.type), highest_of(index.type)};
+void add_out_of_range(uint64_t *seed, pkm_column index, uint64_t count, uint64_t limit) {
+  const long double wrong[] = {-1, (long double)limit, 0x1p32L, lowest_of(index.type), highest_of(index.type)};
   for (uint64_t i = 0; i < count; i++) {
-    if (below(seed, 50) == 0) put_number(index.type, (void *)index.data, i, strays[below(seed, COUNT_OF(strays))]);
+    if (below(seed, 50) == 0) put_number(index.type, (void *)index.data, i, wrong[below(seed, COUNT_OF(wrong))]);
   }
 }
 
@@ -65,5 +65,5 @@ void fill_scatter(uint64_t *seed, scenario *s) {
   pkm_type index_type = (pkm_type)(PKM_I8 + below(seed, 8));
   s->index = make_index(seed, index_type, s->rows, s->cells / features, (index_pattern)below(seed, INDEX_PATTERNS));
   s->out_of_range = (pkm_out_of_range)below(seed, 3);
-  if (below(seed, 3) == 0) add_strays(seed, s->index, s->rows, s->cells / features);
+  if (below(seed, 3) == 0) add_out_of_range(seed, s->index, s->rows, s->cells / features);
 }

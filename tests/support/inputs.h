@@ -20,7 +20,7 @@ const void *make_values(uint64_t *seed, pkm_type type, uint64_t count, value_pat
 pkm_column make_index(uint64_t *seed, pkm_type type, uint64_t count, uint64_t limit, index_pattern pattern);
 
 /* Overwrites about one index in 50 with one that is negative, too large, or in range only if it wraps. */
-void add_strays(uint64_t *seed, pkm_column index, uint64_t count, uint64_t limit);
+void add_out_of_range(uint64_t *seed, pkm_column index, uint64_t count, uint64_t limit);
 
 const uint8_t *make_mask(uint64_t *seed, uint64_t count);
 

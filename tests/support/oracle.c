@@ -34,14 +34,14 @@ static int64_t pixel_of(pkm_axis axis, pkm_column column, uint64_t row) {
   return pixel >= axis.pixels ? axis.pixels - 1 : pixel;
 }
 
-/* -1 if the row goes nowhere. */
-static int64_t cell_of(const scenario *s, uint64_t row, unsigned features, result *out) {
+int64_t oracle_cell(const scenario *s, uint64_t row, result *out) {
+  unsigned features = s->features ? s->features : 1;
   if (s->valid && !s->valid[row]) return -1;
   uint64_t limit = !s->canvas ? s->cells / features : s->index.type ? s->canvas->categories : 1;
   long double index = number_at(s->index.type, s->index.data, row);
   if (index < 0 || index >= (long double)limit) {
     int forgiven = s->out_of_range == PKM_SKIP || (s->out_of_range == PKM_SKIP_NEGATIVE && index < 0);
-    if (!forgiven && out->strays++ == 0) out->lowest_stray = s->first_row + row;
+    if (!forgiven && out->out_of_range++ == 0) out->lowest_out_of_range = s->first_row + row;
     return -1;
   }
   if (!s->canvas) return (int64_t)index * features;
@@ -55,7 +55,7 @@ static size_t list_candidates(const scenario *s, candidate *list, result *out) {
   int op = s->op & ~PKM_PROPAGATE_NAN;
   size_t count = 0;
   for (uint64_t row = 0; row < s->rows; row++) {
-    int64_t cell = cell_of(s, row, features, out);
+    int64_t cell = oracle_cell(s, row, out);
     for (unsigned feature = 0; feature < features && cell >= 0; feature++) {
       uint64_t element = row * features + feature;
       long double value = number_at(s->type, s->values, element);
@@ -83,11 +83,11 @@ result oracle(const scenario *s) {
   candidate *list = allocate(ON_CPU, s->rows * (s->features ? s->features : 1) * sizeof *list);
   size_t count = list_candidates(s, list, &out);
   qsort(list, count, sizeof *list, by_cell_then_merit);
-  for (size_t i = 0, place = 0; i < count; i++) {
-    place = i > 0 && list[i].cell == list[i - 1].cell ? place + 1 : 0;
+  for (size_t i = 0, rank = 0; i < count; i++) {
+    rank = i > 0 && list[i].cell == list[i - 1].cell ? rank + 1 : 0;
     out.counts[list[i].cell]++;
-    if (place >= s->n) continue;
-    uint64_t slot = list[i].cell * s->n + place;
+    if (rank >= s->n) continue;
+    uint64_t slot = list[i].cell * s->n + rank;
     int loses_its_sign = s->op != PKM_FIRST && s->op != PKM_LAST && list[i].rank == 0;
     out.rows[slot] = (int64_t)(s->first_row + list[i].row);
     if (!list[i].is_nan)

@@ -1,6 +1,7 @@
 #include "tests/support/scenario.h"
 
 pkm_error last_error;
+unsigned kernels_seen;
 
 void check_ok(const char *file, int line, pkm_status status, const pkm_error *error) {
   shim_check_equal(file, line, status, PKM_OK, error->message);
@@ -17,6 +18,12 @@ rig open_rig(backend on, const scenario *s) {
   r.context.workspace = allocate(on, r.context.workspace_bytes);
   r.context.report = filled(on, 0, sizeof(pkm_report));
   CHECK_OK(pkm_clear(&r.context, &r.table, &last_error));
+  return r;
+}
+
+rig open_counter(backend on, const scenario *s) {
+  rig r = open_rig(on, s);
+  r.counts = (pkm_counts){sizeof r.counts, filled(on, 0, s->cells * sizeof(uint64_t)), s->cells, s->type};
   return r;
 }
 
@@ -54,6 +61,11 @@ result apply(const rig *r, const scenario *s, uint64_t begin, uint64_t end) {
   }
   if (status == PKM_OK) status = pkm_finish(&r->context, &last_error);
   if (status != PKM_OUT_OF_RANGE) CHECK_OK(status);
+  if (r->on == ON_GPU) {
+    unsigned kernels = kernels_run(r->context.workspace);
+    if (s->kernels) CHECK_EQUAL(kernels, s->kernels);
+    kernels_seen |= kernels;
+  }
   release_to(mark);
   return (result){NULL, NULL, last_error.row_count, last_error.lowest_row, NULL};
 }
@@ -67,15 +79,6 @@ result decode(const rig *r) {
   return (result){download(r->on, values, value_bytes), download(r->on, rows, slots * sizeof *rows), 0, 0, NULL};
 }
 
-result reduce(backend on, const scenario *s) {
-  rig r = open_rig(on, s);
-  result applied = apply(&r, s, 0, s->rows);
-  result out = decode(&r);
-  out.strays = applied.strays;
-  out.lowest_stray = applied.lowest_stray;
-  return out;
-}
-
 static void describe(const scenario *s, uint64_t slot) {
   note(
       "slot %lu of: type %d, op %d, n %u, wide %u, strategy %d, %lu cells, %lu rows from %lu, %u features, %s, "
@@ -84,10 +87,20 @@ static void describe(const scenario *s, uint64_t slot) {
       s->canvas ? "points" : "scatter", s->index.type, s->skew);
 }
 
+result reduce(backend on, const scenario *s) {
+  describe(s, 0);
+  rig r = open_rig(on, s);
+  result applied = apply(&r, s, 0, s->rows);
+  result out = decode(&r);
+  out.out_of_range = applied.out_of_range;
+  out.lowest_out_of_range = applied.lowest_out_of_range;
+  return out;
+}
+
 void check_same(const scenario *s, result actual, result expected) {
   describe(s, 0);
-  CHECK_EQUAL(actual.strays, expected.strays);
-  CHECK_EQUAL(actual.lowest_stray, expected.lowest_stray);
+  CHECK_EQUAL(actual.out_of_range, expected.out_of_range);
+  CHECK_EQUAL(actual.lowest_out_of_range, expected.lowest_out_of_range);
   for (uint64_t slot = 0; slot < s->cells * s->n; slot++) {
     uint64_t value = bits_at(s->type, actual.values, slot);
     uint64_t expected_value = bits_at(s->type, expected.values, slot);
@@ -101,7 +114,6 @@ void check_same(const scenario *s, result actual, result expected) {
 
 void check_against_oracle(backend on, const scenario *s) {
   size_t mark = memory_mark();
-  describe(s, 0);
   result actual = reduce(on, s);
   check_same(s, actual, oracle(s));
   release_to(mark);

@@ -4,6 +4,7 @@
 
 #include "tests/support/memory.h"
 #include "tests/support/numbers.h"
+#include "tests/support/plans.h"
 
 typedef struct {
   pkm_type type;
@@ -21,17 +22,22 @@ typedef struct {
   const pkm_canvas *canvas; /* NULL for a scatter */
   pkm_column x, y;
   unsigned skew; /* how many elements into its allocation each column starts */
+
+  unsigned kernels; /* unless 0, exactly those that a GPU must run */
 } scenario;
 
 typedef struct {
   void *values;
   int64_t *rows;
-  uint64_t strays, lowest_stray;
+  uint64_t out_of_range, lowest_out_of_range;
   uint64_t *counts; /* from the oracle: the rows that each cell was offered */
 } result;
 
 /* The plain way: sort the rows by cell, value and row, and take the first n of each cell. */
 result oracle(const scenario *s);
+
+/* The cell of a row's first feature, or -1 if it has none. A row out of range is counted in `out`. */
+int64_t oracle_cell(const scenario *s, uint64_t row, result *out);
 
 /* A cleared table for the scenario, with a context that can fill it. */
 typedef struct {
@@ -44,8 +50,14 @@ typedef struct {
 
 rig open_rig(backend on, const scenario *s);
 
-/* Offers rows begin .. end - 1. The result has only the strays. */
+/* The same, for counting. */
+rig open_counter(backend on, const scenario *s);
+
+/* Offers rows begin .. end - 1. The result has only the rows out of range. */
 result apply(const rig *r, const scenario *s, uint64_t begin, uint64_t end);
+
+/* Every kernel that `apply` has run since this was last set to 0. */
+extern unsigned kernels_seen;
 
 result decode(const rig *r);
 

@@ -73,7 +73,7 @@ static pkmi_dense_shape pkmi_user_shape(const pkm_rows<Element> &in, bool scans)
                 "Packmin copies elements and states as bytes");
   static_assert(alignof(Element) <= 16 && alignof(State) <= 16, "Packmin aligns elements and states to 16 bytes");
   static_assert(sizeof(Element) <= 256 && sizeof(State) <= 256, "an element and a state must each fit in 256 bytes");
-  pkmi_tiling tiling = pkmi_tile_row(in.columns, pkmi_longest_run(sizeof(Element) + sizeof(State)));
+  pkmi_tiling tiling = pkmi_tile_row(in.columns, pkmi_longest_strip(sizeof(Element) + sizeof(State)));
   return pkmi_choose_shape(tiling, in.rows, sizeof(Element), scans ? sizeof(State) : 0);
 }
 
@@ -81,8 +81,8 @@ static pkmi_dense_shape pkmi_user_shape(const pkm_rows<Element> &in, bool scans)
 template <class State, class Element>
 static size_t pkm_rows_workspace_bytes(const pkm_rows<Element> &in) {
   pkmi_dense_shape shapes[] = {pkmi_user_shape<State>(in, false), pkmi_user_shape<State>(in, true)};
-  return pkmi_larger(pkmi_relay_bytes(&shapes[0], in.rows, sizeof(State)),
-                     pkmi_relay_bytes(&shapes[1], in.rows, sizeof(State)));
+  return pkmi_larger(pkmi_tile_totals_bytes(&shapes[0], in.rows, sizeof(State)),
+                     pkmi_tile_totals_bytes(&shapes[1], in.rows, sizeof(State)));
 }
 
 template <class Item>

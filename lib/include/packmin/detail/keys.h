@@ -16,11 +16,14 @@ typedef enum { PKMI_U32, PKMI_I32, PKMI_F32, PKMI_U64, PKMI_I64, PKMI_F64, PKMI_
 
 #define PKMI_SIGN 0x8000000000000000ULL
 
-/* True for PKM_FIRST and PKM_LAST, which order by row. */
-PKMI_INLINE int pkmi_by_row(int op) { return (op & PKM_FIRST) != 0; }
+/* An op without its flag. Ops are numbers to compare: only the flag is a bit. */
+PKMI_INLINE int pkmi_plain_op(int op) { return op & ~PKM_PROPAGATE_NAN; }
 
-/* True for PKM_MAX and PKM_LAST, which invert what they order by. */
-PKMI_INLINE int pkmi_inverts(int op) { return (op & PKM_MAX) != 0; }
+/* True for the ops that order by row, and not by value. */
+PKMI_INLINE int pkmi_by_row(int op) { return pkmi_plain_op(op) == PKM_FIRST || pkmi_plain_op(op) == PKM_LAST; }
+
+/* True for the ops that want the highest of what they order by. */
+PKMI_INLINE int pkmi_inverts(int op) { return pkmi_plain_op(op) == PKM_MAX || pkmi_plain_op(op) == PKM_LAST; }
 
 PKMI_INLINE int pkmi_propagates(int op) { return (op & PKM_PROPAGATE_NAN) != 0 && !pkmi_by_row(op); }
 

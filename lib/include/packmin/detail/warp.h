@@ -13,9 +13,9 @@ PKMI_INLINE int pkmi_combine(int mode, const void *slot, pkm_wide *word) {
   unsigned active = __activemask();
   unsigned peers = __match_any_sync(active, (pkmi_u64)slot);
   unsigned above = peers & (~1U << lane);
-  /* Peers form a list, and each round doubles the stretch of it that a lane has seen. The last points to itself. */
+  /* Peers form a list, and each round doubles how much of it a lane has seen. The last points to itself. */
   int next = above ? __ffs((int)above) - 1 : (int)lane;
-  for (int stretch = 1; __any_sync(active, stretch < __popc(peers)); stretch *= 2) {
+  for (int seen = 1; __any_sync(active, seen < __popc(peers)); seen *= 2) {
     pkm_wide other = pkmi_lift(__shfl_sync(active, word->hi, next));
     if (mode & PKMI_WIDE) other.lo = __shfl_sync(active, word->lo, next);
     if (pkm_wide_less(other, *word)) *word = other;

@@ -1,9 +1,9 @@
 /* Internal: how a row is cut up, which fixes the order in which its elements are associated.
  *
- * 1. A run of adjacent columns is folded from the left.
- * 2. Up to 32 runs make a tile. Each run's prefix within it is a Kogge-Stone scan of the runs' totals.
- * 3. So, level by level, 32 tiles make a group, and 32 groups a larger one.
- * 4. A result is (carry + (... + (groups before + (tiles before + runs before)))) + its run so far.
+ * 1. A strip of adjacent columns is folded from the left.
+ * 2. Up to 32 strips make a tile. Each strip's prefix within it is a Kogge-Stone scan of the strips' totals.
+ * 3. So, level by level, 32 tiles make a node of a tree, and 32 nodes a higher one.
+ * 4. A result is (carry + (... + (nodes before + (tiles before + strips before)))) + its strip so far.
  *
  * Nothing here knows the number of rows, the pitch, an address or the device.
  */
@@ -18,33 +18,33 @@ enum { PKMI_FAN_BITS = 5, PKMI_FAN = 1 << PKMI_FAN_BITS };
 typedef struct {
   pkmi_u64 length;    /* columns in a row */
   pkmi_u64 tiles;     /* in a row; at least one */
-  unsigned run;       /* columns in a run; odd, so that a warp's runs start in different banks of shared memory */
-  unsigned lane_bits; /* a tile has room for 2^lane_bits runs; short rows share a warp */
+  unsigned strip;     /* columns in a strip; odd, so that a warp's strips start in different banks of shared memory */
+  unsigned lane_bits; /* a tile has room for 2^lane_bits strips; short rows share a warp */
 } pkmi_tiling;
 
-/* The longest run, if a column takes this much shared memory. One past a power of two, so that rows of 2^k columns
+/* The longest strip, if a column takes this much shared memory. One past a power of two, so that rows of 2^k columns
  * fill their tiles. 8 to 12 KB for each warp measured best on an H100. */
-PKMI_INLINE unsigned pkmi_longest_run(unsigned column_bytes) {
-  unsigned run = 256;
-  while (run * column_bytes > 384) run /= 2;
-  return run | 1;
+PKMI_INLINE unsigned pkmi_longest_strip(unsigned column_bytes) {
+  unsigned strip = 256;
+  while (strip * column_bytes > 384) strip /= 2;
+  return strip | 1;
 }
 
-/* The fewest runs of up to `longest` columns, which is odd, made as even in length as can be. */
+/* The fewest strips of up to `longest` columns, which is odd, made as even in length as can be. */
 PKMI_INLINE pkmi_tiling pkmi_tile_row(pkmi_u64 length, unsigned longest) {
   pkmi_tiling tiling = {length, 1, 1, 0};
   while (tiling.lane_bits < PKMI_FAN_BITS && longest << tiling.lane_bits < length) tiling.lane_bits++;
   if (length > 0) tiling.tiles = pkmi_divide_up(length, longest << PKMI_FAN_BITS);
-  tiling.run |= (unsigned)pkmi_divide_up(length, tiling.tiles << tiling.lane_bits);
+  tiling.strip |= (unsigned)pkmi_divide_up(length, tiling.tiles << tiling.lane_bits);
   return tiling;
 }
 
 PKMI_INLINE pkmi_u64 pkmi_tile_start(const pkmi_tiling *tiling, pkmi_u64 tile) {
-  return tile * (tiling->run << tiling->lane_bits);
+  return tile * (tiling->strip << tiling->lane_bits);
 }
 
 PKMI_INLINE unsigned pkmi_tile_columns(const pkmi_tiling *tiling, pkmi_u64 tile) {
-  return (unsigned)pkmi_smaller(tiling->length - pkmi_tile_start(tiling, tile), tiling->run << tiling->lane_bits);
+  return (unsigned)pkmi_smaller(tiling->length - pkmi_tile_start(tiling, tile), tiling->strip << tiling->lane_bits);
 }
 
 #endif

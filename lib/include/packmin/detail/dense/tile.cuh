@@ -1,4 +1,4 @@
-// Internal: gives a warp its tile, in shared memory, and each lane its run.
+// Internal: gives a warp its tile, in shared memory, and each lane its strip.
 //
 // Memory is read in aligned 16-byte vectors, whatever the width, pitch or first address. Going through shared memory
 // is what frees the order of association from those.
@@ -112,8 +112,8 @@ static PKMI_DEVICE char *pkmi_warp_memory(const pkmi_tiles &tiles) {
   return (char *)pkmi_shared + (size_t)(threadIdx.x / PKMI_FAN * tiles.warp_bytes);
 }
 
-// A warp's work, and this lane's place in it.
-struct pkmi_place {
+// A warp's work, and this lane's part in it.
+struct pkmi_warp_work {
   pkmi_u64 first_row, part, first_tile, end_tile;
   unsigned rows;   // 0 for a warp with no work
   unsigned lanes;  // for each row
@@ -121,24 +121,24 @@ struct pkmi_place {
   unsigned rank;   // among that row's lanes
 };
 
-static PKMI_DEVICE pkmi_place pkmi_find_place(const pkmi_tiles &tiles, pkmi_u64 block) {
+static PKMI_DEVICE pkmi_warp_work pkmi_find_work(const pkmi_tiles &tiles, pkmi_u64 block) {
   unsigned bits = tiles.tiling.lane_bits;
   pkmi_u64 warp = block * (blockDim.x / PKMI_FAN) + threadIdx.x / PKMI_FAN;
-  pkmi_place place = {warp << (PKMI_FAN_BITS - bits), 0, 0, tiles.tiling.tiles, 0, 1U << bits,
-                      pkmi_lane_id() >> bits,         0};
+  pkmi_warp_work work = {warp << (PKMI_FAN_BITS - bits), 0, 0, tiles.tiling.tiles, 0, 1U << bits,
+                         pkmi_lane_id() >> bits,         0};
   if (tiles.parts > 1) {
     pkmi_u64 inner_count = tiles.across ? tiles.rows : tiles.parts;
     pkmi_u64 outer = warp / inner_count;
     pkmi_u64 inner = warp - outer * inner_count;
-    place.first_row = tiles.across ? inner : outer;
-    place.part = tiles.across ? outer : inner;
-    place.first_tile = place.part * tiles.span;
-    place.end_tile = pkmi_smaller(place.first_tile + tiles.span, place.end_tile);
+    work.first_row = tiles.across ? inner : outer;
+    work.part = tiles.across ? outer : inner;
+    work.first_tile = work.part * tiles.span;
+    work.end_tile = pkmi_smaller(work.first_tile + tiles.span, work.end_tile);
   }
-  if (place.first_row < tiles.rows && place.part < tiles.parts)
-    place.rows = (unsigned)pkmi_smaller(tiles.rows - place.first_row, PKMI_FAN >> bits);
-  place.rank = pkmi_lane_id() & (place.lanes - 1);
-  return place;
+  if (work.first_row < tiles.rows && work.part < tiles.parts)
+    work.rows = (unsigned)pkmi_smaller(tiles.rows - work.first_row, PKMI_FAN >> bits);
+  work.rank = pkmi_lane_id() & (work.lanes - 1);
+  return work;
 }
 
 // Starts to copy 4 or 16 aligned bytes to shared memory. Before sm_80 it finishes too.
@@ -187,46 +187,45 @@ static PKMI_DEVICE void pkmi_copy_piece(char *to, const char *from, unsigned byt
   for (ptrdiff_t i = 1; i < count; i++) pkmi_start_copy(to + at + i * step, source + i * step);
 }
 
-static PKMI_DEVICE const char *pkmi_tile_address(const pkmi_tiles &tiles, const pkmi_place &place, pkmi_u64 tile) {
-  return tiles.data + place.first_row * tiles.pitch_bytes + pkmi_tile_start(&tiles.tiling, tile) * tiles.element_bytes;
+static PKMI_DEVICE const char *pkmi_tile_address(const pkmi_tiles &tiles, const pkmi_warp_work &work, pkmi_u64 tile) {
+  return tiles.data + work.first_row * tiles.pitch_bytes + pkmi_tile_start(&tiles.tiling, tile) * tiles.element_bytes;
 }
 
 // Starts to copy a tile over the last one, which every lane has finished with.
-static PKMI_DEVICE void pkmi_fetch_tile(const pkmi_tiles &tiles, const pkmi_place &place, pkmi_u64 tile) {
+static PKMI_DEVICE void pkmi_fetch_tile(const pkmi_tiles &tiles, const pkmi_warp_work &work, pkmi_u64 tile) {
   char *staged = pkmi_warp_memory(tiles);
   unsigned row_bytes = pkmi_tile_columns(&tiles.tiling, tile) * tiles.element_bytes;
-  const char *from = pkmi_tile_address(tiles, place, tile);
+  const char *from = pkmi_tile_address(tiles, work, tile);
   if (row_bytes == 0) return;
-  if (from + (place.rows - 1) * tiles.pitch_bytes + row_bytes + 15 > tiles.end) {
-    pkmi_copy_pieces<true>(tiles, staged, from, place.rows, tiles.staged_pitch ? row_bytes : place.rows * row_bytes);
+  if (from + (work.rows - 1) * tiles.pitch_bytes + row_bytes + 15 > tiles.end) {
+    pkmi_copy_pieces<true>(tiles, staged, from, work.rows, tiles.staged_pitch ? row_bytes : work.rows * row_bytes);
   } else if (tiles.staged_pitch) {
-    pkmi_copy_pieces<false>(tiles, staged, from, place.rows, row_bytes);
+    pkmi_copy_pieces<false>(tiles, staged, from, work.rows, row_bytes);
   } else {
-    pkmi_copy_piece(staged, from, place.rows * row_bytes);
+    pkmi_copy_piece(staged, from, work.rows * row_bytes);
   }
 }
 
-struct pkmi_run {
+struct pkmi_strip {
   const char *elements;  // in shared memory
   pkmi_u64 column;       // of the first
   unsigned count;
 };
 
 // Waits for the tile that was fetched.
-static PKMI_DEVICE pkmi_run pkmi_await_run(const pkmi_tiles &tiles, const pkmi_place &place, pkmi_u64 tile) {
-  const char *from = pkmi_tile_address(tiles, place, tile);
+static PKMI_DEVICE pkmi_strip pkmi_await_strip(const pkmi_tiles &tiles, const pkmi_warp_work &work, pkmi_u64 tile) {
+  const char *from = pkmi_tile_address(tiles, work, tile);
   unsigned columns = pkmi_tile_columns(&tiles.tiling, tile);
-  unsigned offset = tiles.staged_pitch
-                        ? pkmi_skew(from + place.row * tiles.pitch_bytes) + place.row * tiles.staged_pitch
-                        : pkmi_skew(from) + place.row * columns * tiles.element_bytes;
-  unsigned first = min(place.rank * tiles.tiling.run, columns);
+  unsigned offset = tiles.staged_pitch ? pkmi_skew(from + work.row * tiles.pitch_bytes) + work.row * tiles.staged_pitch
+                                       : pkmi_skew(from) + work.row * columns * tiles.element_bytes;
+  unsigned first = min(work.rank * tiles.tiling.strip, columns);
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
   __syncwarp();
   return {pkmi_warp_memory(tiles) + (offset + first * tiles.element_bytes),
           pkmi_tile_start(&tiles.tiling, tile) + first,
-          place.row < place.rows ? min(columns - first, tiles.tiling.run) : 0};
+          work.row < work.rows ? min(columns - first, tiles.tiling.strip) : 0};
 }
 
 #endif

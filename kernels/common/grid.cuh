@@ -1,0 +1,36 @@
+// Launches kernels, and gives each thread its items.
+#ifndef KERNELS_COMMON_GRID_CUH
+#define KERNELS_COMMON_GRID_CUH
+
+#include "kernels/common/warp.cuh"
+
+constexpr unsigned ITEM_THREADS = 256;
+
+// The grid for a kernel that strides over its items.
+static inline unsigned item_blocks(pkmi_u64 items) {
+  const pkmi_u64 most = 1U << 20;
+  return (unsigned)pkmi_smaller(pkmi_divide_up(items, ITEM_THREADS), most);
+}
+
+static __device__ __forceinline__ pkmi_u64 first_item() { return (pkmi_u64)blockIdx.x * blockDim.x + threadIdx.x; }
+
+static __device__ __forceinline__ pkmi_u64 item_stride() { return (pkmi_u64)gridDim.x * blockDim.x; }
+
+// Unlike <<<>>> and cudaGetLastError, this reports the launch's own error, and leaves the caller's last one alone.
+template <class... Args>
+static cudaError_t launch(void (*kernel)(Args...), unsigned blocks, unsigned threads, size_t shared_bytes,
+                          cudaStream_t stream, Args... args) {
+  void *pointers[] = {(void *)&args...};
+  return cudaLaunchKernel((const void *)kernel, blocks, threads, pointers, shared_bytes, stream);
+}
+
+// For a kernel of PKMI_SWEEP_THREADS that may take all of a multiprocessor's shared memory. The limit belongs to the
+// kernel, not to the launch: every call sets the same one, so that threads cannot race.
+template <class... Args>
+static cudaError_t launch_large(void (*kernel)(Args...), unsigned blocks, size_t shared_bytes, unsigned shared_limit,
+                                cudaStream_t stream, Args... args) {
+  cudaError_t error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_limit);
+  return error ? error : launch(kernel, blocks, PKMI_SWEEP_THREADS, shared_bytes, stream, args...);
+}
+
+#endif

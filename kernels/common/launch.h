@@ -1,0 +1,35 @@
+/* The kernels' launchers, for the CUDA executor. Each only queues work on the stream. */
+#ifndef KERNELS_COMMON_LAUNCH_H
+#define KERNELS_COMMON_LAUNCH_H
+
+#include <cuda_runtime_api.h>
+
+#include "lib/core/dense_job.h"
+#include "lib/core/job.h"
+#include "lib/core/phase.h"
+#include "lib/core/table_ops.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Takes all of a phase from `begin` to `end`. The direct kernels use no scratch, and it may be NULL for them. */
+typedef cudaError_t pkmi_launcher(const pkmi_job *job, const pkmi_phase *phase, pkmi_scratch *scratch,
+                                  cudaStream_t stream);
+
+pkmi_launcher pkmi_launch_direct_select, pkmi_launch_direct_count, pkmi_launch_sample, pkmi_launch_cull_bounds,
+    pkmi_launch_sweep, pkmi_launch_partition, pkmi_launch_reduce_buckets, pkmi_launch_group_rows, pkmi_launch_features;
+
+cudaError_t pkmi_launch_table_op(const pkmi_table_op *op, cudaStream_t stream);
+
+typedef cudaError_t pkmi_dense_launcher(const pkmi_dense_job *job, const pkmi_dense_shape *shape, void *workspace,
+                                        cudaStream_t stream);
+
+/* A scan or a reduction with n = 1; and top-n. */
+pkmi_dense_launcher pkmi_launch_dense_fold, pkmi_launch_dense_top;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

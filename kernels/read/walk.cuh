@@ -1,0 +1,39 @@
+// A warp's way through a phase of a sweep: its own chunk of each tile that its block takes.
+#ifndef KERNELS_READ_WALK_CUH
+#define KERNELS_READ_WALK_CUH
+
+#include "kernels/read/chunk.cuh"
+
+struct Walk {
+  pkmi_u32 step, tile, warp;
+};
+
+static __device__ __forceinline__ Walk start_walk(const pkmi_phase &phase, unsigned warp) {
+  pkmi_u32 step = (pkmi_u32)phase.begin + blockIdx.x;
+  const pkmi_order &order = phase.sweep.order;
+  return {step, __shfl_sync(ALL_LANES, (pkmi_u32)(step * order.stride % order.count), 0), warp};
+}
+
+// Finds the lane's first row in the warp's next chunk, or returns false at the end of the phase. So that no load needs
+// a test, the batch's last chunk backs up over the one before it; `unread` leaves out the rows that the two share.
+template <int ROWS>
+static __device__ __forceinline__ bool step_on(const pkmi_source &source, const pkmi_phase &phase, Walk *walk,
+                                               pkmi_u64 *first, unsigned *unread) {
+  constexpr unsigned CHUNK_ROWS = ROWS * PKMI_LANES;
+  const pkmi_sweep &sweep = phase.sweep;
+  pkmi_u32 count = (pkmi_u32)sweep.order.count;
+  pkmi_u64 start;
+  do {
+    if (walk->step >= (pkmi_u32)phase.end) return false;
+    start = (pkmi_u64)(walk->tile * PKMI_SWEEP_WARPS + walk->warp) * CHUNK_ROWS;
+    walk->step += sweep.blocks;
+    walk->tile += walk->tile + sweep.leap >= count ? sweep.leap - count : sweep.leap;
+  } while (start >= source.rows);
+  pkmi_u64 backed_up = min(start, source.rows - CHUNK_ROWS);
+  unsigned shared_rows = (unsigned)start - (unsigned)backed_up;
+  *first = backed_up + lane();
+  *unread = (1U << ROWS) - (1U << (shared_rows + PKMI_LANES - 1 - lane()) / PKMI_LANES);
+  return true;
+}
+
+#endif

@@ -1,0 +1,78 @@
+// The two ways to reject a chunk's rows from shared memory. Each returns a bit for each row that may still win.
+#ifndef KERNELS_SELECT_CULL_CUH
+#define KERNELS_SELECT_CULL_CUH
+
+#include <cuda_pipeline_primitives.h>
+
+#include "kernels/select/queue.cuh"
+#include "lib/core/bound.h"
+
+// A block's copy of the cull bounds.
+struct Bounds {
+  pkm_wide base;
+  const uint16_t *bounds;
+  const pkmi_u32 *choices;
+};
+
+static __device__ __forceinline__ void start_copy(uint4 *to, const void *from, unsigned bytes) {
+  for (unsigned i = threadIdx.x; i < bytes / sizeof(uint4); i += PKMI_SWEEP_THREADS) {
+    __pipeline_memcpy_async(to + i, (const uint4 *)from + i, sizeof(uint4));
+  }
+}
+
+static __device__ __forceinline__ void finish_copies() {
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  __syncthreads();
+}
+
+template <int MODE>
+static __device__ __forceinline__ Bounds copy_bounds(const pkmi_cull_shape &shape, const pkmi_cull_bounds *from,
+                                                     uint4 *bounds) {
+  uint4 *choices = after(bounds, pkmi_bound_bytes(&shape));
+  start_copy(bounds, from->bounds, pkmi_bound_bytes(&shape));
+  start_copy(choices, from->choices, shape.subranges / 8);
+  pkm_wide base = shape.subranges ? from->base : PKM_WIDE_EMPTY;
+  finish_copies();
+  return {MODE & PKMI_WIDE ? base : pkmi_lift(base.hi), (const uint16_t *)bounds, (const pkmi_u32 *)choices};
+}
+
+template <int MODE>
+static __device__ __forceinline__ unsigned cull_by_bounds(const Chunk<MODE> &chunk, const pkmi_cull_shape &shape,
+                                                          const Bounds &copy) {
+  constexpr int ROWS = Chunk<MODE>::ROWS;
+  if (!shape.subranges) return ~0U;
+  unsigned bounds[ROWS];
+  bool ties = false;
+  EACH_ROW(j) {
+    pkmi_u32 subrange = chunk.cell[j] >> shape.subrange_shift;
+    unsigned choice = __funnelshift_r(copy.choices[subrange / 32], 0, subrange) & 1;
+    bounds[j] = copy.bounds[(subrange >> shape.range_shift) * 2 + choice];
+    ties |= chunk.word[j].hi == copy.base.hi;
+  }
+  unsigned alive = 0;
+  // The whole test on a wide word takes twice the instructions.
+  if ((MODE & PKMI_WIDE) && __any_sync(ALL_LANES, ties)) {
+    EACH_ROW(j) alive |= (unsigned)!pkmi_bound_rejects(MODE, copy.base, bounds[j], chunk.word[j]) << j;
+  } else {
+    EACH_ROW(j) alive |= (unsigned)!pkmi_bound_rejects_upper(MODE, copy.base, bounds[j], chunk.word[j]) << j;
+  }
+  return alive;
+}
+
+// Reads only the upper half of each cell's last word: ties on it are settled later.
+template <int MODE>
+static __device__ __forceinline__ unsigned cull_by_block_table(const Chunk<MODE> &chunk, const pkm_table &table,
+                                                               const void *block_table) {
+  constexpr int ROWS = Chunk<MODE>::ROWS;
+  constexpr unsigned HALVES = MODE & PKMI_WIDE ? 2 : 1;
+  const volatile pkmi_u64 *last = (const pkmi_u64 *)block_table + (table.n * HALVES - 1);
+  unsigned alive = 0;
+  EACH_ROW(j) {
+    unsigned at = chunk.cell[j] * pkmi_shared_pitch(&table) * HALVES;
+    if (chunk.word[j].hi <= last[at]) alive |= 1U << j;
+  }
+  return alive;
+}
+
+#endif

@@ -1,0 +1,38 @@
+/* The checks that every call shares. A call begins, takes its arguments, and opens; it writes nothing before that. */
+#ifndef LIB_API_ARGUMENTS_H
+#define LIB_API_ARGUMENTS_H
+
+#include "lib/core/call.h"
+
+/* The bytes of a struct up to and including one of its fields. */
+#define PKMI_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
+
+pkm_status pkmi_begin(pkmi_call *call, const pkm_context *context, pkm_error *error);
+
+/* Chooses the executor, which checks the arrays that were taken. */
+pkm_status pkmi_open(pkmi_call *call);
+
+/* Copies a caller's growable struct, which was at least `first_size` bytes in the first release. */
+pkm_status pkmi_take_struct(const pkmi_call *call, const char *name, const void *given, size_t first_size, void *copy,
+                            size_t size);
+
+/* Checks an array of `count` items that are aligned to `item_bytes`, and adds it to the call's unless it is empty. */
+pkm_status pkmi_take_array(pkmi_call *call, const char *name, const void *data, uint64_t count, size_t item_bytes);
+
+/* The same for a column, of any type but PKM_NO_TYPE. */
+pkm_status pkmi_take_column(pkmi_call *call, const char *name, pkm_column column, uint64_t count);
+
+static inline int pkmi_overlap(pkmi_array a, pkmi_array b) {
+  return (uintptr_t)a.data < (uintptr_t)b.data + b.bytes && (uintptr_t)b.data < (uintptr_t)a.data + a.bytes;
+}
+
+/* Checks the `type` of the struct called `name`, which may be PKM_NO_TYPE. */
+pkm_status pkmi_check_type(const pkmi_call *call, const char *name, pkm_type type);
+
+/* Checks that the numbers first .. first + count - 1 fit a word, wide or narrow. */
+pkm_status pkmi_check_rows(const pkmi_call *call, unsigned wide, const char *name, uint64_t first, uint64_t count);
+
+/* The bytes of a caller's `fill`, or of the type's missing value if it is NULL. */
+pkmi_u64 pkmi_raw_fill(pkm_type type, const void *fill);
+
+#endif

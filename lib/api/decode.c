@@ -1,0 +1,31 @@
+/* The calls that read results out of a finished table. */
+#include "lib/api/table.h"
+
+pkm_status pkm_decode(const pkm_context *context, const pkm_table *table, const void *fill, void *values, int64_t *rows,
+                      pkm_error *error) {
+  pkmi_call call;
+  pkm_table checked;
+  PKMI_TRY(pkmi_begin(&call, context, error));
+  PKMI_TRY(pkmi_take_table(&call, "table", "table.words", table, &checked));
+  uint64_t slots = checked.cells * checked.n;
+  if (values && checked.type == PKM_NO_TYPE) return PKMI_REFUSE(&call, "values is given, but table.type is not set");
+  if (values) PKMI_TRY(pkmi_take_array(&call, "values", values, slots, pkmi_type_bytes(checked.type)));
+  if (rows) PKMI_TRY(pkmi_take_array(&call, "rows", rows, slots, sizeof *rows));
+  PKMI_TRY(pkmi_open(&call));
+  pkmi_table_op op = {PKMI_DECODE, slots, {.decode = {checked, pkmi_raw_fill(checked.type, fill), values, rows}}};
+  return slots ? call.executor->table_op(&call, &op) : PKM_OK;
+}
+
+pkm_status pkm_lookup(const pkm_context *context, const int64_t *rows, uint64_t count, pkm_column column,
+                      uint64_t first_row, uint64_t length, const void *fill, void *out, pkm_error *error) {
+  pkmi_call call;
+  PKMI_TRY(pkmi_begin(&call, context, error));
+  PKMI_TRY(pkmi_take_array(&call, "rows", rows, count, sizeof *rows));
+  PKMI_TRY(pkmi_take_column(&call, "column", column, length));
+  PKMI_TRY(pkmi_check_rows(&call, PKMI_WIDE, "first_row", first_row, length));
+  PKMI_TRY(pkmi_take_array(&call, "out", out, count, pkmi_type_bytes(column.type)));
+  PKMI_TRY(pkmi_open(&call));
+  pkmi_table_op op = {
+      PKMI_LOOK_UP, count, {.look_up = {rows, column, first_row, length, pkmi_raw_fill(column.type, fill), out}}};
+  return count ? call.executor->table_op(&call, &op) : PKM_OK;
+}

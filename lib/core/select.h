@@ -1,0 +1,59 @@
+/* The select reducer: each cell keeps its n smallest distinct words. Its table is cleared to all ones, and
+ * table_ops.h merges and decodes it. */
+#ifndef LIB_CORE_SELECT_H
+#define LIB_CORE_SELECT_H
+
+#include "lib/core/columns.h"
+
+typedef struct {
+  pkm_table table; /* with its defaults filled in */
+  int cas_loops;   /* never the native min */
+  pkm_lock *locks; /* one for each cell, or NULL for the lock-free strategies */
+} pkmi_select;
+
+PKMI_INLINE int pkmi_table_mode(const pkm_table *table) { return table->wide ? PKMI_WIDE : PKMI_NARROW; }
+
+PKMI_INLINE pkmi_u64 pkmi_table_bytes(const pkm_table *table) {
+  return table->cells * table->n * pkmi_word_bytes(pkmi_table_mode(table));
+}
+
+/* Plain reads and writes, of words that no other thread is writing. */
+PKMI_INLINE pkm_wide pkmi_get(int mode, const void *words, pkmi_u64 i) {
+  return mode & PKMI_WIDE ? ((const pkm_wide *)words)[i] : pkmi_lift(((const pkm_word *)words)[i]);
+}
+
+PKMI_INLINE void pkmi_put(int mode, void *words, pkmi_u64 i, pkm_wide word) {
+  if (mode & PKMI_WIDE) {
+    ((pkm_wide *)words)[i] = word;
+  } else {
+    ((pkm_word *)words)[i] = word.hi;
+  }
+}
+
+/* The word of a raw element. A skipped NaN gives the empty word. */
+PKMI_INLINE pkm_wide pkmi_word_of(int mode, pkm_type type, int op, pkmi_u64 raw, pkmi_u64 row) {
+  return pkmi_pack(mode, pkmi_type_kind(type), op, pkmi_value_bits(type, raw), row);
+}
+
+PKMI_INLINE void pkmi_offer_lock_free(int mode, void *slots, unsigned n, pkm_wide word) {
+  if (n == 1) {
+    pkmi_offer(mode, slots, word);
+  } else {
+    pkmi_offer_n(mode, slots, n, word);
+  }
+}
+
+/* Offers a word to a cell by the call's strategy. A busy lock is tried again: an update is never dropped. */
+PKMI_INLINE void pkmi_offer_to_cell(int mode, const pkmi_select *select, pkmi_u64 cell, pkm_wide word) {
+  const unsigned max_spins = 64;
+  unsigned n = select->table.n;
+  void *slots = pkmi_slot(mode, select->table.words, cell * n);
+  if (select->locks) {
+    while (pkmi_try_offer_n(mode, slots, n, &select->locks[cell], word, max_spins) == PKM_BUSY) {
+    }
+  } else {
+    pkmi_offer_lock_free(mode | (select->cas_loops ? PKMI_CAS_LOOP : 0), slots, n, word);
+  }
+}
+
+#endif

@@ -1,0 +1,25 @@
+/* Keyed calls on the CPU. A thread reads a tile's cells a chunk at a time, and its reducer takes each chunk. */
+#ifndef LIB_CPU_KEYED_H
+#define LIB_CPU_KEYED_H
+
+#include "lib/core/job.h"
+
+enum {
+  PKMI_CPU_CHUNK = 512,     /* rows: a chunk's arrays stay in L1 */
+  PKMI_PREFETCH_AHEAD = 24, /* rows: about one trip to the last-level cache */
+};
+
+typedef struct {
+  uint64_t first, tile_end; /* rows of the batch */
+  unsigned count;
+  pkmi_u64 cells[PKMI_CPU_CHUNK + PKMI_PREFETCH_AHEAD]; /* PKMI_NO_CELL for a row that has none, and past the last */
+} pkmi_cpu_chunk;
+
+/* Moves on to the tile's next chunk, or returns 0 at its end. The first call has a chunk whose `count` is 0. */
+int pkmi_read_chunk(const pkmi_source *source, pkmi_cpu_chunk *chunk);
+
+/* The reducers. Each reads a tile to its end. */
+void pkmi_select_tile(const pkmi_job *job, pkmi_cpu_chunk *chunk);
+void pkmi_count_tile(const pkmi_job *job, pkmi_cpu_chunk *chunk);
+
+#endif

@@ -1,0 +1,50 @@
+/* Reads a source on the CPU. The commonest types each get a loop in which they are constants, and the others share one
+ * that branches on every row. */
+#include "lib/cpu/keyed.h"
+
+PKMI_INLINE void read_rows(const pkmi_source *source, pkmi_cpu_chunk *chunk) {
+  pkmi_report found = {0, 0};
+  uint64_t first = chunk->first;
+  for (size_t i = 0, count = chunk->count; i < count; i++)
+    chunk->cells[i] = pkmi_cell_of_row(source, first + i, &found);
+  pkmi_report_out_of_range(source, found);
+}
+
+/* These two overwrite fields of a copy with the values that they have, which tells the compiler what those are. */
+PKMI_INLINE void read_indices(pkm_type type, pkmi_source source, pkmi_cpu_chunk *chunk) {
+  source.kind = PKMI_BY_INDEX;
+  source.index.type = type;
+  read_rows(&source, chunk);
+}
+
+PKMI_INLINE void read_points(pkm_type type, pkm_type category_type, pkmi_source source, pkmi_cpu_chunk *chunk) {
+  source.kind = PKMI_BY_PIXEL;
+  source.index.type = category_type;
+  source.x.column.type = source.y.column.type = type;
+  source.x.axis.scale = source.y.axis.scale = PKM_LINEAR;
+  read_rows(&source, chunk);
+}
+
+static int has_linear_points(const pkmi_source *source, pkm_type type) {
+  return source->kind == PKMI_BY_PIXEL && source->x.column.type == type && source->y.column.type == type &&
+         source->x.axis.scale == PKM_LINEAR && source->y.axis.scale == PKM_LINEAR;
+}
+
+int pkmi_read_chunk(const pkmi_source *source, pkmi_cpu_chunk *chunk) {
+  chunk->first += chunk->count;
+  chunk->count = (unsigned)pkmi_smaller(PKMI_CPU_CHUNK, chunk->tile_end - chunk->first);
+  if (chunk->count == 0) return 0;
+  pkm_type index = source->index.type;
+  if (source->kind == PKMI_BY_INDEX) {
+    PKMI_WITH_TYPE(index, read_indices, *source, chunk)
+  } else if (has_linear_points(source, PKM_F32)) {
+    index ? read_points(PKM_F32, index, *source, chunk) : read_points(PKM_F32, PKM_NO_TYPE, *source, chunk);
+  } else if (has_linear_points(source, PKM_F64)) {
+    index ? read_points(PKM_F64, index, *source, chunk) : read_points(PKM_F64, PKM_NO_TYPE, *source, chunk);
+  } else {
+    pkmi_source copy = *source; /* which no store can alias */
+    read_rows(&copy, chunk);
+  }
+  for (unsigned i = 0; i < PKMI_PREFETCH_AHEAD; i++) chunk->cells[chunk->count + i] = PKMI_NO_CELL;
+  return 1;
+}

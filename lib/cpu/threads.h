@@ -1,0 +1,13 @@
+/* CPU threads that live for one call. */
+#ifndef LIB_CPU_THREADS_H
+#define LIB_CPU_THREADS_H
+
+#include <stdint.h>
+
+typedef void pkmi_step_fn(const void *work, uint64_t step);
+
+/* Runs steps 0 .. steps - 1, begun in that order, on up to `threads` threads (0: one for each core). The caller is
+ * one of them, so the work gets done even if no thread can be started. */
+void pkmi_in_parallel(uint64_t threads, uint64_t steps, pkmi_step_fn *run, const void *work);
+
+#endif

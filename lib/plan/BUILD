@@ -1,0 +1,14 @@
+load("//tools:rules.bzl", "host_library")
+
+package(default_visibility = [
+    "//lib:__pkg__",
+    "//lib/api:__pkg__",
+    "//lib/cpu:__pkg__",
+    "//lib/cuda:__pkg__",
+    "//tests:__subpackages__",
+])
+
+host_library(
+    name = "plan",
+    deps = ["//lib/core"],
+)

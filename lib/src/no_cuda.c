@@ -1,8 +1,0 @@
-/* The CUDA back end of a library built with no CUDA Toolkit: it never opens. */
-#include "lib/src/call.h"
-
-static pkm_status refuse(const pkmi_call *call) {
-  return PKMI_FAIL(call, PKM_NO_CUDA, "context.device is PKM_CUDA, but this libpackmin was built without CUDA");
-}
-
-const pkmi_backend pkmi_cuda = {.open = refuse};

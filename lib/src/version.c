@@ -1,3 +1,0 @@
-#include <packmin/reduce.h>
-
-int pkm_version(void) { return PKM_VERSION; }
