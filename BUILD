@@ -15,7 +15,7 @@ alias(
 # <packmin/stress.h>, to put your own reduction under the stress tester.
 alias(
     name = "stress",
-    actual = "//tests/stress:harness",
+    actual = "//lib/stress:harness",
 )
 
 # <packmin/dense.cuh>, for row-wise reduce and scan with your own operator.

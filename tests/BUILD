@@ -144,7 +144,7 @@ sh_test(
         "//lib:include/packmin/dense.h",
         "//lib:include/packmin/reduce.h",
         "//lib:libpackmin.so",
-        "//tests/stress:include/packmin/stress.h",
+        "//lib/stress:include/packmin/stress.h",
         "@test_tools//:clang",
     ],
 )

@@ -23,7 +23,7 @@ def describe(clang, library):
         "-xc",
         "-",
         "-Ilib/include",
-        "-Itests/stress/include",
+        "-Ilib/stress/include",
         "-fsyntax-only",
         "-fno-color-diagnostics",
     ]

@@ -17,7 +17,7 @@ tidy() {
   tracked "$1" | xargs -r -P "$(nproc)" -I{} "$TOOLS/clang/bin/clang-tidy" --quiet --checks="${CHECKS:-}" {} -- \
     "${@:2}" \
     --target="$(cc -dumpmachine)" --sysroot=/ --gcc-toolchain=/usr -fno-caret-diagnostics \
-    -D_GNU_SOURCE -DWITH_CUDA -I. -Ilib/include -Itests/stress/include \
+    -D_GNU_SOURCE -DWITH_CUDA -I. -Ilib/include -Ilib/stress/include \
     -isystem "$cuda" -isystem "$cuda/cccl" -isystem "$TOOLS/gtest/include"
 }
 

@@ -1,97 +1,37 @@
 load("//tools:rules.bzl", "C11", "cuda_library", "if_cuda")
 load(":sanitizers.bzl", "sanitized_test")
 
-FLAGS = C11 + ["-fvisibility=hidden"] + if_cuda(["-DWITH_CUDA"])
+FLAGS = C11 + if_cuda(["-DWITH_CUDA"])
 
-HARNESS = [
-    "cpu.c",
-    "input.c",
-    "options.c",
-    "oracle.c",
-    "report.c",
-    "round.c",
-    "schedule.c",
-    "campaign.c",
-    "shrink.c",
-    "subject.c",
-    "trial.c",
-    "watchdog.c",
-]
+# Release 1.0.0 had the tester in this package, so its public labels and paths stay valid here. The header is a
+# symbolic link. The command and the archive are linked again, as an alias would put no file in this package's
+# folder of bazel-bin.
+exports_files(["include/packmin/stress.h"])
 
-MATRIX = [
-    "library.c",
-    "matrix.c",
-    "offers_cpu.c",
-]
-
-cc_library(
-    name = "headers",
-    hdrs = glob([
-        "*.cuh",
-        "*.h",
-        "include/packmin/*.h",
-    ]),
-    includes = ["include"],
-    deps = ["//lib:api"],
-)
-
-cuda_library(
-    name = "gpu",
-    srcs = ["gpu.cu"],
-    deps = [":headers"],
-)
-
-# <packmin/stress.h>, for a user's own reduction. It does not need libpackmin.
-cc_library(
+alias(
     name = "harness",
-    srcs = HARNESS + select({
-        "//tools:no_cuda": ["no_gpu.c"],
-        "//conditions:default": [],
-    }),
-    copts = FLAGS,
-    linkopts = [
-        "-lm",
-        "-pthread",
-    ],
-    linkstatic = True,
+    actual = "//lib/stress:harness",
     visibility = ["//visibility:public"],
-    deps = [":headers"] + if_cuda([":gpu"]),
-)
-
-# For builds outside Bazel. A shared library would have its own CUDA runtime, and miss a subject's failed launches.
-cc_static_library(
-    name = "packmin_stress",
-    visibility = ["//visibility:public"],
-    deps = [":harness"],
-)
-
-cc_library(
-    name = "archive",
-    srcs = [":packmin_stress"],
-)
-
-cuda_library(
-    name = "offers_gpu",
-    srcs = ["offers_gpu.cu"],
-    deps = [":headers"],
-)
-
-cc_library(
-    name = "matrix",
-    srcs = MATRIX,
-    copts = FLAGS,
-    deps = [
-        ":harness",
-        "//lib:packmin",
-    ] + if_cuda([":offers_gpu"]),
 )
 
 cc_binary(
     name = "stress",
-    srcs = ["main.c"],
-    copts = FLAGS,
+    srcs = ["//lib/stress:main.c"],
+    copts = C11,
     visibility = ["//visibility:public"],
-    deps = [":matrix"],
+    deps = ["//lib/stress:matrix"],
+)
+
+cc_static_library(
+    name = "packmin_stress",
+    visibility = ["//visibility:public"],
+    deps = ["//lib/stress:harness"],
+)
+
+# The example in docs/stress.md, linked with the archive as a build outside Bazel would link it.
+cc_library(
+    name = "archive",
+    srcs = ["//lib/stress:packmin_stress"],
 )
 
 cuda_library(
@@ -99,7 +39,7 @@ cuda_library(
     srcs = ["example.cu"],
     deps = [
         ":archive",
-        ":headers",
+        "//lib/stress:headers",
     ],
 )
 
@@ -107,6 +47,15 @@ cc_binary(
     name = "example",
     linkopts = ["-lm"],
     deps = [":example_main"],
+)
+
+cc_library(
+    name = "bug_headers",
+    hdrs = [
+        "bugs.h",
+        "hunt.h",
+    ],
+    deps = ["//lib/stress:headers"],
 )
 
 # The known bugs, with and without delays inside their races.
@@ -119,7 +68,7 @@ BUGS = {
     name = name + "_gpu",
     srcs = ["bugs_gpu.cu"],
     copts = widening,
-    deps = [":headers"],
+    deps = [":bug_headers"],
 ) for name, widening in BUGS.items()]
 
 [cc_library(
@@ -129,7 +78,10 @@ BUGS = {
         "hunt.c",
     ],
     copts = FLAGS + widening,
-    deps = [":harness"] + if_cuda([name + "_gpu"]),
+    deps = [
+        ":bug_headers",
+        "//lib/stress:harness",
+    ] + if_cuda([name + "_gpu"]),
 ) for name, widening in BUGS.items()]
 
 cc_binary(
@@ -154,7 +106,7 @@ cc_test(
     srcs = ["matrix_test.c"],
     copts = C11,
     deps = [
-        ":matrix",
+        "//lib/stress:matrix",
         "//tests/support:shim",
     ],
 )
@@ -163,10 +115,14 @@ cc_test(
     name = "command_test",
     srcs = [
         "child.c",
+        "child.h",
         "command_test.c",
     ],
     copts = C11,
-    data = [":stress"] + if_cuda([":example"]),
+    data = [
+        ":stress",
+        "//lib/stress",
+    ] + if_cuda([":example"]),
     deps = [
         ":plain_bugs",
         "//tests/support:shim",
@@ -176,10 +132,9 @@ cc_test(
 # 384 rounds visit each of the CPU's cases, and give the library 48 bulk rounds on several threads.
 [sanitized_test(
     name = name,
-    srcs = HARNESS + MATRIX + [
-        "main.c",
-        "no_gpu.c",
+    srcs = [
         "//lib:cpu_sources",
+        "//lib/stress:cpu_sources",
     ],
     args = [
         "--seed=1",
@@ -189,12 +144,10 @@ cc_test(
     ],
     sanitizers = sanitizers,
     deps = [
-        ":headers",
         "//lib:internal",
+        "//lib/stress:headers",
     ],
 ) for name, sanitizers in {
     "asan_ubsan_test": "address,undefined",
     "tsan_test": "thread",
 }.items()]
-
-exports_files(["include/packmin/stress.h"])

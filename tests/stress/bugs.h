@@ -4,13 +4,13 @@
 #define TESTS_STRESS_BUGS_H
 
 #ifdef WIDEN_RACES
-#include "tests/stress/delays.h"
+#include "lib/stress/delays.h"
 #else
 #define start_delays(seed) (void)(seed)
 #define delay() (void)0
 #endif
 
-#include "tests/stress/draw.h"
+#include "lib/stress/draw.h"
 #include "tests/stress/hunt.h"
 
 PKMI_INLINE uint32_t atomic_min_32(uint32_t *at, uint32_t value) {

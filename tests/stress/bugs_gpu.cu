@@ -1,5 +1,5 @@
+#include "lib/stress/gpu.cuh"
 #include "tests/stress/bugs.h"
-#include "tests/stress/gpu.cuh"
 
 static __global__ void __launch_bounds__(1024) offer_rows_badly(known_bug bug, const pkm_stress_batch batch) {
   start_delays(1);

@@ -1,5 +1,5 @@
+#include "lib/stress/watchdog.h"
 #include "tests/stress/hunt.h"
-#include "tests/stress/watchdog.h"
 #include "tests/support/shim.h"
 
 /* The limit is far beyond what any bug needs, for the sake of a machine whose threads rarely overlap. */

@@ -119,17 +119,21 @@ TEST(Hang, is_reported_with_the_command_that_repeats_it) {
 }
 
 TEST(Command, stops_at_a_time_or_a_number_of_offers) {
-  check_ends(NULL, "tests/stress/stress --only cpu/* --time 0.2", 0, "no mismatch");
-  check_ends(NULL, "tests/stress/stress --only cpu/* --offers 1e4", 0, "no mismatch");
+  check_ends(NULL, "lib/stress/stress --only cpu/* --time 0.2", 0, "no mismatch");
+  check_ends(NULL, "lib/stress/stress --only cpu/* --offers 1e4", 0, "no mismatch");
 }
 
 TEST(Command, gives_up_on_a_number_of_offers_that_it_cannot_reach) {
-  check_ends(NULL, "tests/stress/stress --size small --only cpu/library/lock/*/n9-64 --offers 1", 2, "out of reach");
+  check_ends(NULL, "lib/stress/stress --size small --only cpu/library/lock/*/n9-64 --offers 1", 2, "out of reach");
 }
 
 TEST(Command, lists_its_flags_and_cases) {
-  check_ends(NULL, "tests/stress/stress --help", 0, "--replay");
-  check_ends(NULL, "tests/stress/stress --list --only cpu/*/lock/*", 0, "cpu/library/lock/last/wide/n65-256\n");
+  check_ends(NULL, "lib/stress/stress --help", 0, "--replay");
+  check_ends(NULL, "lib/stress/stress --list --only cpu/*/lock/*", 0, "cpu/library/lock/last/wide/n65-256\n");
+}
+
+TEST(Command, is_also_at_its_path_in_the_first_release) {
+  check_ends(NULL, "tests/stress/stress --only cpu/* --rounds 1", 0, "no mismatch");
 }
 
 TEST(Command, names_a_bad_flag) {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "tests/stress/campaign.h"
+#include "lib/stress/campaign.h"
 
 static int64_t read_integer_word(const void *table, uint64_t cells, uint64_t slot, void *value) {
   (void)cells;

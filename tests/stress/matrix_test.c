@@ -1,7 +1,7 @@
-#include "tests/stress/matrix.h"
+#include "lib/stress/matrix.h"
 
-#include "tests/stress/campaign.h"
-#include "tests/stress/schedule.h"
+#include "lib/stress/campaign.h"
+#include "lib/stress/schedule.h"
 #include "tests/support/shim.h"
 
 static stress_case cases[MOST_CASES];

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "lib/stress/watchdog.h"
 #include "tests/stress/hunt.h"
-#include "tests/stress/watchdog.h"
 
 int main(int argc, char **argv) {
   int on_gpu = argc > 1 && strcmp(argv[1], "gpu") == 0;

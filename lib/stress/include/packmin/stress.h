@@ -1,0 +1,59 @@
+/* Puts your own keyed reduction under Packmin's stress patterns, and compares it with a serial oracle.
+ *
+ * The oracle keeps each cell's n best distinct rows by the rules of <packmin.h>. Structs grow as in
+ * <packmin/reduce.h>: set `size` to the sizeof, and zero the fields that you do not use.
+ */
+#ifndef PACKMIN_STRESS_H
+#define PACKMIN_STRESS_H
+
+#include <packmin/reduce.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* For each i below `count`, offer value[i] and row[i] to cell[i]. The table and arrays are on the subject's device. */
+typedef struct {
+  size_t size;
+  void *table;
+  uint64_t cells; /* in the table */
+  uint64_t count; /* at least 1, and below 2^31 */
+  const uint32_t *cell;
+  const void *value; /* of the subject's type */
+  const uint64_t *row;
+  uint32_t blocks, threads; /* a GPU launch shape, with up to 1024 threads; it may be smaller than `count` */
+  void *user;               /* the subject's */
+} pkm_stress_batch;
+
+typedef struct {
+  size_t size;
+  pkm_device device;
+  pkm_type type; /* PKM_F32, PKM_I32, PKM_U32, PKM_F64, PKM_I64 or PKM_U64 */
+  int op;        /* as in pkm_table, and so are n and wide */
+  uint32_t n;
+  uint32_t wide;
+
+  /* On the CPU, several threads call it at once on one table. On a GPU, one thread calls it for each batch in turn;
+   * it queues work on one stream, and need not wait. */
+  void (*reduce)(const pkm_stress_batch *batch);
+  void *user;
+
+  /* By default the table is cells x n words, all ones at first. For another layout give its size and `read`; row
+   * numbers then stay below 2^31. Both functions see a copy of the table in host memory. */
+  size_t cell_bytes;
+  /* Returns the row in slot `cell * n + rank` and writes its value, or returns -1 if the slot is empty. */
+  int64_t (*read)(const void *table, uint64_t cells, uint64_t slot, void *value);
+  /* Empties the table, which is all ones until then. May be NULL. */
+  void (*clear)(void *table, uint64_t cells);
+} pkm_stress_subject;
+
+/* The body of a main(): takes the flags that --help lists, prints progress, and returns 0 if every run matched, 1 on
+ * a mismatch, or 2 for a bad flag, a bad subject or a missing GPU. It ends the process itself with status 3 on a
+ * hang, and 4 if CUDA or an allocation fails. One call may run at a time. */
+PKMI_EXPORT int pkm_stress_main(const pkm_stress_subject *subject, int argc, char **argv);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,9 @@
+/* The stress tester, aimed at Packmin itself. */
+#include "lib/stress/campaign.h"
+#include "lib/stress/matrix.h"
+#include "lib/stress/schedule.h"
+
+int main(int argc, char **argv) {
+  static stress_case cases[MOST_CASES];
+  return stress_command(cases, stress_matrix(cases), argc, argv);
+}

@@ -1,0 +1,83 @@
+#include "lib/stress/report.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "lib/stress/types.h"
+
+enum { MOST_ROWS_SHOWN = 64 };
+
+static const struct {
+  const char *name;
+  pkmi_kind kind;
+} types[] = {
+    [PKM_F32] = {"f32", PKMI_F32}, [PKM_I32] = {"i32", PKMI_I32}, [PKM_U32] = {"u32", PKMI_U32},
+    [PKM_F64] = {"f64", PKMI_F64}, [PKM_I64] = {"i64", PKMI_I64}, [PKM_U64] = {"u64", PKMI_U64},
+};
+
+void stress_describe(const stress_options *options, const stress_round *round, const stress_run *run,
+                     char text[STEP_TEXT]) {
+  stress_way way = round->tested->way;
+  char launch[64] = "";
+  char spins[32] = "";
+  if (round->tested->subject.device == PKM_CPU) {
+    (void)snprintf(launch, sizeof launch, ", %u threads", run->threads);
+  } else if (way != BY_LIBRARY) {
+    (void)snprintf(launch, sizeof launch, ", %u blocks of %u threads", run->blocks, run->threads);
+  }
+  if (way == BY_TRY_OFFER_N) (void)snprintf(spins, sizeof spins, ", max_spins %u", run->max_spins);
+  (void)snprintf(
+      text, STEP_TEXT,
+      "  round %" PRIu64
+      ": %s, pattern %s, %s, n = %u, rows: %u, cells: %u\n"
+      "  run %" PRIu64
+      ": batches: %u%s%s%s%s%s\n"
+      "  repeat with: %s --seed %" PRIu64 " --size %s --only %s --pattern %s --replay %" PRIu64 ":%" PRIu64 "\n",
+      round->number, round->tested->name, round->pattern->name, types[round->type].name, round->n, round->rows,
+      round->cells, run->number, run->batch_count, launch, spins,
+      run->delay_seed && way != BY_USER && way != BY_LIBRARY ? ", delays" : "", run->crowded ? ", crowded" : "",
+      run->as_points && way == BY_LIBRARY ? ", as points" : "", options->program, options->seed, round->size->name,
+      round->tested->name, round->pattern->name, round->number, run->number);
+}
+
+static void print_row(pkm_type type, uint64_t row, uint64_t bits) {
+  printf("row %" PRIu64 ", value ", row);
+  if (is_float(type)) {
+    printf("%.*g (0x%0*" PRIx64 ")\n", type == PKM_F32 ? 9 : 17, as_double(type, bits), 2 * (int)value_bytes(type),
+           bits);
+  } else if (is_signed(type)) {
+    printf("%" PRId64 "\n", as_signed(type, bits));
+  } else {
+    printf("%" PRIu64 "\n", bits);
+  }
+}
+
+static void print_word(const stress_round *round, const char *label, pkm_wide word) {
+  const pkm_stress_subject *subject = &round->tested->subject;
+  int mode = subject->wide ? PKMI_WIDE : PKMI_NARROW;
+  printf("    %-8s 0x%016llx", label, word.hi);
+  if (subject->wide) printf("%016llx", word.lo);
+  printf(": ");
+  if (pkm_wide_is_empty(word)) {
+    puts("empty");
+    return;
+  }
+  uint64_t top_bits = pkmi_value(mode, types[round->type].kind, subject->op, word);
+  print_row(round->type, (uint64_t)pkmi_row(mode, subject->op, word), top_bits >> (64 - 8 * value_bytes(round->type)));
+}
+
+void stress_print_mismatch(const stress_round *round, const stress_mismatch *mismatch) {
+  printf("  cell %u, slot %u (wrong slots in all: %" PRIu64 ")\n", mismatch->cell, mismatch->rank, mismatch->slots);
+  print_word(round, "expected", mismatch->expected);
+  print_word(round, "actual", mismatch->actual);
+}
+
+void stress_print_input(const stress_round *round, const stress_input *input) {
+  printf("smallest failing input found: rows: %u, cells: %u, offers of each row: %u\n", input->rows, input->cells,
+         round->pattern->copies);
+  for (uint32_t i = 0; i < at_most(input->rows, MOST_ROWS_SHOWN); i++) {
+    printf("    cell %u, ", input->cell[i]);
+    print_row(round->type, input->first_row + i, value_at(round->type, input->value, i));
+  }
+  if (input->rows > MOST_ROWS_SHOWN) printf("    and %u more\n", input->rows - MOST_ROWS_SHOWN);
+}
