@@ -31,13 +31,10 @@ cc_library(
 )
 
 [cuda_library(
-    name = name,
-    srcs = [name + ".cu"],
+    name = source.removesuffix(".cu"),
+    srcs = [source],
     deps = [":headers"],
-) for name in [
-    "gpu",
-    "offers_gpu",
-]]
+) for source in glob(["*.cu"])]
 
 # <packmin/stress.h>, for a user's own reduction. It does not need libpackmin. Its public label is //:stress.
 cc_library(

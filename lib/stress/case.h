@@ -1,31 +1,31 @@
-/* A case is one reduction under test: a user's subject, or one corner of Packmin's own matrix. */
+/* Describes a case, which is one reduction under test: a user's, or one way to call Packmin's header or library. */
 #ifndef LIB_STRESS_CASE_H
 #define LIB_STRESS_CASE_H
 
 #include <packmin/stress.h>
 
-/* What a case calls. The first is a user's code, the last is pkm_scatter and pkm_points, and the rest are offers. */
-typedef enum { BY_USER, BY_OFFER, BY_OFFER_CAS, BY_OFFER_WARP, BY_OFFER_N, BY_TRY_OFFER_N, BY_LIBRARY } stress_way;
+/* What a case calls: a user's code, one of the header's offer functions, or pkm_scatter and pkm_points. */
+typedef enum { BY_USER, BY_OFFER, BY_OFFER_CAS, BY_OFFER_WARP, BY_OFFER_N, BY_TRY_OFFER_N, BY_LIBRARY } stress_api;
 
-/* The most shared memory that a block's table and locks may take: less than every GPU gives unasked. */
+/* The most shared memory that a block's table and locks may take. Every GPU gives this much with no opt-in. */
 enum { SHARED_BYTES = 32 << 10 };
 
 typedef struct {
   char name[64];
   pkm_stress_subject subject; /* if it has no type, each round draws one */
   uint32_t most_n;            /* each round draws n from subject.n to this */
-  stress_way way;
+  stress_api api;
   pkm_strategy strategy; /* for BY_LIBRARY */
   int shared;            /* offers go to a table in each block's shared memory first */
-  size_t (*scratch_bytes)(const pkm_context *context, const pkm_table *table, uint64_t rows); /* may be NULL */
+  size_t (*workspace_bytes)(const pkm_context *context, const pkm_table *table, uint64_t rows); /* may be NULL */
 } stress_case;
 
-/* What Packmin's own cases find behind a batch's `user`. */
+/* The arguments of Packmin's own cases. A batch's `user` points at one. */
 typedef struct {
-  stress_way way;
+  stress_api api;
   int shared;
   pkm_table table;
-  pkm_context context; /* its workspace is the case's scratch: for offers, the locks */
+  pkm_context context; /* for BY_TRY_OFFER_N, its workspace holds the locks */
   uint64_t first_row;  /* for the library, whose rows are consecutive and have no `row` array */
   int as_points;
   uint32_t max_spins;

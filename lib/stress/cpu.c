@@ -1,13 +1,13 @@
-#include <pthread.h>
+/* The stress tester's device interface on the CPU, made of malloc and POSIX threads. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/stress/device.h"
 #include "lib/stress/watchdog.h"
 
-enum { MOST_THREADS = 16, CROWD_THREADS = 4 };
+enum { MOST_THREADS = 16, LOAD_THREADS = 4 };
 
-static const char *why_not(void) { return NULL; }
+static const char *why_unusable(void) { return NULL; }
 
 static void *allocate(size_t bytes) {
   void *data = malloc(bytes);
@@ -21,8 +21,8 @@ static void set_ones(void *data, size_t bytes) { memset(data, 0xFF, bytes); }
 
 static int same(const void *a, const void *b, size_t bytes) { return memcmp(a, b, bytes) == 0; }
 
-static void deal_all(const stress_deal *deal) {
-  for (uint32_t i = 0; i < deal->rows * deal->copies; i++) deal_one(deal, i);
+static void permute(const stress_permutation *order) {
+  for (uint32_t i = 0; i < order->rows * order->copies; i++) permute_one(order, i);
 }
 
 typedef struct {
@@ -30,20 +30,20 @@ typedef struct {
   stress_reduce_fn *reduce;
   pkm_stress_batch batch;
   pthread_barrier_t *barrier;
-  unsigned *awake;
+  unsigned *awake; /* how many workers have passed the barrier */
 } worker;
 
 static void *work(void *argument) {
   worker *self = argument;
   pthread_barrier_wait(self->barrier);
-  /* A small slice is done sooner than a second thread wakes, so the first waits a little for company. */
+  /* A small slice can finish before a second thread wakes, so the first spins briefly until another has started. */
   __atomic_fetch_add(self->awake, 1, __ATOMIC_RELAXED);
   for (int spins = 0; spins < 2000 && __atomic_load_n(self->awake, __ATOMIC_RELAXED) < 2; spins++) pkmi_pause(1);
   self->reduce(&self->batch);
   return NULL;
 }
 
-static void spread(stress_reduce_fn *reduce, const pkm_stress_batch *batch, unsigned value_bytes) {
+static void dispatch(stress_reduce_fn *reduce, const pkm_stress_batch *batch, unsigned value_bytes) {
   unsigned threads = (unsigned)at_most(at_most(batch->threads, MOST_THREADS), batch->count);
   worker workers[MOST_THREADS];
   pthread_barrier_t barrier;
@@ -63,26 +63,27 @@ static void spread(stress_reduce_fn *reduce, const pkm_stress_batch *batch, unsi
   pthread_barrier_destroy(&barrier);
 }
 
-static pthread_t crowd_threads[CROWD_THREADS];
-static int crowding;
+static pthread_t load_threads[LOAD_THREADS];
+static int loading;
 
-/* Each time it wakes it takes a core from some thread, at whatever instruction that had reached. */
-static void *jostle(void *unused) {
-  while (__atomic_load_n(&crowding, __ATOMIC_RELAXED)) {
+/* Each time it wakes, it preempts some worker at an arbitrary instruction. */
+static void *preempt_others(void *unused) {
+  while (__atomic_load_n(&loading, __ATOMIC_RELAXED)) {
     pkmi_pause(100);
     nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
   }
   return unused;
 }
 
-static void crowd(void) {
-  __atomic_store_n(&crowding, 1, __ATOMIC_RELAXED);
-  for (int t = 0; t < CROWD_THREADS; t++) crowd_threads[t] = stress_start_thread(jostle, NULL);
+static void start_load(void) {
+  __atomic_store_n(&loading, 1, __ATOMIC_RELAXED);
+  for (int t = 0; t < LOAD_THREADS; t++) load_threads[t] = stress_start_thread(preempt_others, NULL);
 }
 
-static void end_crowd(void) {
-  if (!__atomic_exchange_n(&crowding, 0, __ATOMIC_RELAXED)) return;
-  for (int t = 0; t < CROWD_THREADS; t++) pthread_join(crowd_threads[t], NULL);
+static void stop_load(void) {
+  if (!__atomic_exchange_n(&loading, 0, __ATOMIC_RELAXED)) return;
+  for (int t = 0; t < LOAD_THREADS; t++) pthread_join(load_threads[t], NULL);
 }
 
-const stress_device stress_cpu = {why_not, allocate, free, copy, set_ones, same, deal_all, spread, crowd, end_crowd};
+const stress_device stress_cpu = {why_unusable, allocate, free,     copy,       set_ones,
+                                  same,         permute,  dispatch, start_load, stop_load};

@@ -10,7 +10,7 @@
 #include <time.h>
 
 #include "lib/include/packmin/detail/atomics.h"
-#include "lib/stress/draw.h"
+#include "lib/stress/random.h"
 
 #ifdef __CUDACC__
 
@@ -22,7 +22,7 @@ static __device__ __forceinline__ void start_delays(uint32_t seed) {
   __syncthreads();
 }
 
-/* Lanes decide apart, so that warps also diverge. */
+/* Each lane decides for itself, so that warps also diverge. */
 PKMI_INLINE void delay(void) {
 #ifdef __CUDA_ARCH__
   if (!block_delay_seed) return;
@@ -38,10 +38,10 @@ static _Thread_local struct {
   uint32_t odds, left;
 } delays;
 
-/* The shortest sleep gives the core away, so threads interleave even when they share one. */
-static inline void nap(void) { nanosleep(&(struct timespec){.tv_nsec = 1}, NULL); }
+/* Even the shortest sleep yields the core, so threads interleave when they share one. */
+static inline void sleep_briefly(void) { nanosleep(&(struct timespec){.tv_nsec = 1}, NULL); }
 
-/* Every thread calls it, before any offer. Naps are slow, so a thread has few; the odds decide how far they reach. */
+/* Every thread calls it, before any offer. Sleeps are slow, so a thread gets 8; `odds` sets how far apart they are. */
 static inline void start_delays(uint64_t seed) {
   delays.state = seed;
   delays.odds = draw_scale(&delays.state, 2, 64);
@@ -51,7 +51,7 @@ static inline void start_delays(uint64_t seed) {
 static inline void delay(void) {
   if (!delays.left || !one_in(&delays.state, delays.odds)) return;
   delays.left--;
-  nap();
+  sleep_briefly();
 }
 
 #endif

@@ -1,4 +1,4 @@
-// Everything here is on the default stream, but for the crowd.
+// The stress tester's device interface on a GPU. All work but the background load is on the default stream.
 #include "lib/stress/device.h"
 #include "lib/stress/gpu.cuh"
 
@@ -6,7 +6,7 @@ constexpr unsigned THREADS = 256;
 
 static unsigned blocks_for(uint64_t items) { return (unsigned)at_most(items / THREADS + 1, 4096); }
 
-static const char *why_not() {
+static const char *why_unusable() {
   int count;
   cudaError_t error = cudaGetDeviceCount(&count);
   return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
@@ -38,7 +38,7 @@ static __global__ void compare(const uint64_t *a, const uint64_t *b, uint64_t co
   }
 }
 
-// A bulk run takes less time than bringing its table to the host would.
+// Compares on the device, since copying a table to the host would take longer than a bulk trial does.
 static int same(const void *a, const void *b, size_t bytes) {
   static unsigned *const on_device = (unsigned *)allocate(sizeof(unsigned));
   uint64_t count = bytes / sizeof(uint64_t);
@@ -49,24 +49,25 @@ static int same(const void *a, const void *b, size_t bytes) {
   return equal != 0;
 }
 
-static __global__ void deal_rows(const stress_deal deal) {
-  EACH_INDEX(i, (uint64_t)deal.rows * deal.copies) deal_one(&deal, (uint32_t)i);
+static __global__ void permute_rows(const stress_permutation order) {
+  EACH_INDEX(i, (uint64_t)order.rows * order.copies) permute_one(&order, (uint32_t)i);
 }
 
-static void deal_all(const stress_deal *deal) { deal_rows<<<blocks_for(deal->rows), THREADS>>>(*deal); }
+static void permute(const stress_permutation *order) { permute_rows<<<blocks_for(order->rows), THREADS>>>(*order); }
 
-static void spread(stress_reduce_fn *reduce, const pkm_stress_batch *batch, unsigned) { reduce(batch); }
+static void dispatch(stress_reduce_fn *reduce, const pkm_stress_batch *batch, unsigned) { reduce(batch); }
 
-// Blocks leave at uneven times, up to 128 microseconds, so that the reduction's blocks start a few at a time.
-static __global__ void loiter() {
+// Blocks exit at random times, up to 128 microseconds, so that the reduction's blocks start a few at a time.
+static __global__ void occupy_device() {
   if (threadIdx.x == 0) __nanosleep((unsigned)(mix(blockIdx.x, (uint64_t)clock64()) % (128 << 10)));
   __syncthreads();
 }
 
-static void crowd() {
-  static cudaStream_t aside;
-  if (!aside) MUST(cudaStreamCreateWithFlags(&aside, cudaStreamNonBlocking));
-  loiter<<<2048, THREADS, 0, aside>>>();
+static void start_load() {
+  static cudaStream_t side_stream;
+  if (!side_stream) MUST(cudaStreamCreateWithFlags(&side_stream, cudaStreamNonBlocking));
+  occupy_device<<<2048, THREADS, 0, side_stream>>>();
 }
 
-stress_device stress_gpu = {why_not, allocate, release, copy, set_ones, same, deal_all, spread, crowd, wait_for_all};
+stress_device stress_gpu = {why_unusable, allocate, release,  copy,       set_ones,
+                            same,         permute,  dispatch, start_load, wait_for_all};

@@ -1,4 +1,4 @@
-// What every CUDA file of the stress tester needs.
+// Error checks and a grid-stride loop, for the stress tester's CUDA files.
 #ifndef LIB_STRESS_GPU_CUH
 #define LIB_STRESS_GPU_CUH
 
@@ -10,7 +10,6 @@ static inline void must_succeed(cudaError_t error, const char *call) {
 
 #define MUST(call) must_succeed(call, #call)
 
-// A grid-stride loop.
 #define EACH_INDEX(i, count) \
   for (uint64_t i = (uint64_t)blockIdx.x * blockDim.x + threadIdx.x; i < (count); i += (uint64_t)gridDim.x * blockDim.x)
 

@@ -1,4 +1,4 @@
-/* A round's rows, in host memory. Row first_row + i offers value[i] to cell[i]. */
+/* Holds the rows of one test input, in host memory. Row first_row + i offers value[i] to cell[i]. */
 #ifndef LIB_STRESS_INPUT_H
 #define LIB_STRESS_INPUT_H
 

@@ -1,4 +1,4 @@
-/* The stress tester, aimed at Packmin itself. */
+/* The `stress` command, which tests Packmin's own header and library. */
 #include "lib/stress/campaign.h"
 #include "lib/stress/matrix.h"
 #include "lib/stress/schedule.h"

@@ -1,4 +1,4 @@
-/* Packmin's own cases: every device, way of calling, operation, width and range of n. */
+/* The test matrix for Packmin itself: its list of cases, and the functions through which they call Packmin. */
 #ifndef LIB_STRESS_MATRIX_H
 #define LIB_STRESS_MATRIX_H
 
@@ -11,11 +11,11 @@ extern "C" {
 /* Returns how many it wrote, which is at most MOST_CASES. */
 size_t stress_matrix(stress_case *cases);
 
-/* The cases' `reduce` and `scratch_bytes`. A batch's `user` is a stress_call. */
+/* The cases' `reduce` and `workspace_bytes`. A batch's `user` is a stress_call. */
 void stress_offer_on_cpu(const pkm_stress_batch *batch);
 void stress_offer_on_gpu(const pkm_stress_batch *batch);
 void stress_call_library(const pkm_stress_batch *batch);
-size_t stress_library_scratch(const pkm_context *context, const pkm_table *table, uint64_t rows);
+size_t stress_library_workspace(const pkm_context *context, const pkm_table *table, uint64_t rows);
 
 #ifdef __cplusplus
 }

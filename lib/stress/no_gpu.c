@@ -1,6 +1,6 @@
-/* The GPU of a build with no CUDA Toolkit: no case is ever scheduled on it. */
+/* Stands in for the GPU in a build without CUDA. It reports itself unavailable, so no case is scheduled on it. */
 #include "lib/stress/device.h"
 
-static const char *why_not(void) { return "built without CUDA"; }
+static const char *why_unusable(void) { return "built without CUDA"; }
 
-stress_device stress_gpu = {.why_not = why_not};
+stress_device stress_gpu = {.why_unusable = why_unusable};

@@ -1,12 +1,12 @@
-/* One row through the header's public functions, on the CPU or the GPU. */
+/* Packs one row and offers it through the public functions of <packmin.h>, with random delays, on either device. */
 #ifndef LIB_STRESS_OFFERS_H
 #define LIB_STRESS_OFFERS_H
 
 #include "lib/stress/delays.h"
-/* Only now, so that it calls the delayed atomics. */
+/* After delays.h, so that <packmin.h> calls the delayed atomics. */
 #include "lib/stress/case.h"
 
-/* A narrow word is the upper half. */
+/* Packs row i of the batch. A narrow word is returned in the upper half. */
 PKMI_INLINE pkm_wide pack_row(const pkm_table *table, const pkm_stress_batch *batch, uint64_t i) {
   int op = table->op;
   uint64_t row = batch->row[i];
@@ -28,11 +28,11 @@ PKMI_INLINE pkm_wide pack_row(const pkm_table *table, const pkm_stress_batch *ba
 }
 
 /* Returns true if the word met PKM_BUSY, and must be offered again. `locks` is only for BY_TRY_OFFER_N. */
-PKMI_INLINE int meets_busy(const stress_call *call, void *words, pkm_lock *locks, uint32_t cell, pkm_wide word) {
+PKMI_INLINE int offer_once(const stress_call *call, void *words, pkm_lock *locks, uint32_t cell, pkm_wide word) {
   unsigned n = call->table.n;
   if (call->table.wide) {
     pkm_wide *slots = (pkm_wide *)words + (size_t)cell * n;
-    switch (call->way) {
+    switch (call->api) {
       case BY_OFFER: pkm_wide_offer(slots, word); return 0;
       case BY_OFFER_CAS: pkm_wide_offer_cas(slots, word); return 0;
       case BY_OFFER_WARP: pkm_wide_offer_warp(slots, word); return 0;
@@ -41,7 +41,7 @@ PKMI_INLINE int meets_busy(const stress_call *call, void *words, pkm_lock *locks
     }
   }
   pkm_word *slots = (pkm_word *)words + (size_t)cell * n;
-  switch (call->way) {
+  switch (call->api) {
     case BY_OFFER: pkm_offer(slots, word.hi); return 0;
     case BY_OFFER_CAS: pkm_offer_cas(slots, word.hi); return 0;
     case BY_OFFER_WARP: pkm_offer_warp(slots, word.hi); return 0;
@@ -50,14 +50,15 @@ PKMI_INLINE int meets_busy(const stress_call *call, void *words, pkm_lock *locks
   }
 }
 
-/* Offers a word until it is settled, and returns how often it met PKM_BUSY. */
-PKMI_INLINE unsigned settle(const stress_call *call, void *words, pkm_lock *locks, uint32_t cell, pkm_wide word) {
+/* Offers a word until the answer is not PKM_BUSY, and returns the number of retries. */
+PKMI_INLINE unsigned offer_until_done(const stress_call *call, void *words, pkm_lock *locks, uint32_t cell,
+                                      pkm_wide word) {
   unsigned busy = 0;
-  for (; meets_busy(call, words, locks, cell, word); busy++) {
+  for (; offer_once(call, words, locks, cell, word); busy++) {
 #ifdef __CUDACC__
     pkmi_back_off(busy);
 #else
-    nap(); /* the holder may be waiting for this core */
+    sleep_briefly(); /* the holder may be waiting for this core */
 #endif
   }
   return busy;

@@ -1,3 +1,4 @@
+/* Parses the stress tester's flags, and prints its help. */
 #include "lib/stress/options.h"
 
 #include <ctype.h>
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/stress/draw.h"
+#include "lib/stress/random.h"
 #include "lib/stress/watchdog.h"
 
 void stress_print_help(const char *program) {
@@ -25,8 +26,8 @@ void stress_print_help(const char *program) {
       "  --pattern GLOB   of one-cell, warp, zipf, ties, improving, duplicates, specials, duels; such as "
       "'!(specials)'\n"
       "  --list           print the cases that would run\n"
-      "  --replay R:K     repeat run K of round R, as a failure's report names it\n"
-      "  --hang SECONDS   report a hang if one run takes this long (default: 30)\n"
+      "  --replay R:K     repeat trial K of round R, as a failure's report names it\n"
+      "  --hang SECONDS   report a hang if one trial takes this long (default: 30)\n"
       "  --shrink SECONDS look this long for a smaller failing input (default: 5)\n"
       "Exit status: 0 all matched, 1 mismatch, 2 bad usage, 3 hang, 4 CUDA or an allocation failed.\n",
       program);
@@ -74,7 +75,7 @@ static const char *take(int flag, const char *text, stress_options *options) {
     case 'y':
       options->replays = 1;
       text = read_whole(text, ':', &options->replay_round);
-      return text && read_whole(text, 0, &options->replay_run) ? NULL : "a round and a run, such as 12:3";
+      return text && read_whole(text, 0, &options->replay_trial) ? NULL : "a round and a trial, such as 12:3";
     case 'o': options->only = text; return NULL;
     case 'p': options->pattern = text; return NULL;
     case 'l': options->lists = 1; return NULL;

@@ -1,4 +1,4 @@
-/* The command line. */
+/* The stress tester's settings, as its command line gives them. */
 #ifndef LIB_STRESS_OPTIONS_H
 #define LIB_STRESS_OPTIONS_H
 
@@ -12,7 +12,7 @@ typedef struct {
   const stress_size *size;
   const char *only, *pattern; /* globs */
   int replays;
-  uint64_t replay_round, replay_run;
+  uint64_t replay_round, replay_trial;
   double hang_seconds, shrink_seconds;
   int lists, helps;
 } stress_options;

@@ -1,3 +1,4 @@
+/* Computes the table that an input must give, serially: it inserts each row into its cell's sorted list. */
 #include "lib/stress/oracle.h"
 
 #include <fenv.h>
@@ -5,7 +6,7 @@
 #include <string.h>
 
 #include "lib/stress/device.h"
-#include "lib/stress/draw.h"
+#include "lib/stress/random.h"
 #include "lib/stress/types.h"
 
 typedef struct {
@@ -27,8 +28,8 @@ static inline int later_wins(pkm_type type, int op, uint64_t later, uint64_t ear
   return op & PKM_MAX ? is_below(type, earlier, later) : is_below(type, later, earlier);
 }
 
-/* How many of the `count` kept rows stay ahead of a later one. Most rows lose to the last, so that is tried first. */
-static inline uint64_t place_among(pkm_type type, int op, uint64_t later, const entry *kept, uint64_t count) {
+/* The rank of a later row: how many of the `count` kept rows beat it. Most lose to the last, so that is tried first. */
+static inline uint64_t rank_among(pkm_type type, int op, uint64_t later, const entry *kept, uint64_t count) {
   uint64_t ahead = 0;
   for (uint64_t tried = count - 1; ahead < count; tried = (ahead + count) / 2) {
     if (later_wins(type, op, later, kept[tried].bits)) {
@@ -54,15 +55,15 @@ void stress_write_word(const stress_round *round, void *words, uint64_t slot, ui
   int op = round->tested->subject.op;
   int by_row = op == PKM_FIRST || op == PKM_LAST;
   __uint128_t payload = by_row ? bits : key_of(round->type, op, bits);
-  __uint128_t rank = (uint64_t)row;
+  __uint128_t row_field = (uint64_t)row;
   __uint128_t word;
   if (round->tested->subject.wide) {
     if (value_bytes(round->type) == 4) payload <<= 32;
-    if (op == PKM_LAST) rank = INT64_MAX - (rank + 1);
-    word = by_row ? rank << 65 | payload << 1 | 1 : payload << 64 | rank << 1 | 1;
+    if (op == PKM_LAST) row_field = INT64_MAX - (row_field + 1);
+    word = by_row ? row_field << 65 | payload << 1 | 1 : payload << 64 | row_field << 1 | 1;
   } else {
-    if (op == PKM_LAST) rank = UINT32_MAX - (rank + 1);
-    word = by_row ? rank << 32 | payload : payload << 32 | rank;
+    if (op == PKM_LAST) row_field = UINT32_MAX - (row_field + 1);
+    word = by_row ? row_field << 32 | payload : payload << 32 | row_field;
   }
   if (row < 0) word = ~(__uint128_t)0;
   memcpy((char *)words + slot * word_bytes(round), &word, word_bytes(round));
@@ -85,10 +86,10 @@ void stress_oracle(const stress_round *round, const stress_input *input, void *w
     if (is_nan(type, bits) && !(op & PKM_PROPAGATE_NAN)) continue;
     entry *kept = best + input->cell[i] * n;
     uint64_t count = at_most(cell_rows[input->cell[i]]++, n);
-    uint64_t place = place_among(type, op, bits, kept, count);
-    if (place == n) continue;
-    memmove(kept + place + 1, kept + place, (at_most(count, n - 1) - place) * sizeof *kept);
-    kept[place] = (entry){bits, (int64_t)(input->first_row + i)};
+    uint64_t rank = rank_among(type, op, bits, kept, count);
+    if (rank == n) continue;
+    memmove(kept + rank + 1, kept + rank, (at_most(count, n - 1) - rank) * sizeof *kept);
+    kept[rank] = (entry){bits, (int64_t)(input->first_row + i)};
   }
   for (uint64_t slot = 0; slot < input->cells * n; slot++) {
     stress_write_word(round, words, slot, best[slot].bits, best[slot].row);

@@ -1,3 +1,4 @@
+/* Formats what the stress tester says about a failure: the trial, the wrong slot and the smallest failing input. */
 #include "lib/stress/report.h"
 
 #include <inttypes.h>
@@ -15,29 +16,30 @@ static const struct {
     [PKM_F64] = {"f64", PKMI_F64}, [PKM_I64] = {"i64", PKMI_I64}, [PKM_U64] = {"u64", PKMI_U64},
 };
 
-void stress_describe(const stress_options *options, const stress_round *round, const stress_run *run,
+void stress_describe(const stress_options *options, const stress_round *round, const stress_trial *trial,
                      char text[STEP_TEXT]) {
-  stress_way way = round->tested->way;
+  stress_api api = round->tested->api;
   char launch[64] = "";
   char spins[32] = "";
   if (round->tested->subject.device == PKM_CPU) {
-    (void)snprintf(launch, sizeof launch, ", %u threads", run->threads);
-  } else if (way != BY_LIBRARY) {
-    (void)snprintf(launch, sizeof launch, ", %u blocks of %u threads", run->blocks, run->threads);
+    (void)snprintf(launch, sizeof launch, ", %u threads", trial->threads);
+  } else if (api != BY_LIBRARY) {
+    (void)snprintf(launch, sizeof launch, ", %u blocks of %u threads", trial->blocks, trial->threads);
   }
-  if (way == BY_TRY_OFFER_N) (void)snprintf(spins, sizeof spins, ", max_spins %u", run->max_spins);
-  (void)snprintf(
-      text, STEP_TEXT,
-      "  round %" PRIu64
-      ": %s, pattern %s, %s, n = %u, rows: %u, cells: %u\n"
-      "  run %" PRIu64
-      ": batches: %u%s%s%s%s%s\n"
-      "  repeat with: %s --seed %" PRIu64 " --size %s --only %s --pattern %s --replay %" PRIu64 ":%" PRIu64 "\n",
-      round->number, round->tested->name, round->pattern->name, types[round->type].name, round->n, round->rows,
-      round->cells, run->number, run->batch_count, launch, spins,
-      run->delay_seed && way != BY_USER && way != BY_LIBRARY ? ", delays" : "", run->crowded ? ", crowded" : "",
-      run->as_points && way == BY_LIBRARY ? ", as points" : "", options->program, options->seed, round->size->name,
-      round->tested->name, round->pattern->name, round->number, run->number);
+  if (api == BY_TRY_OFFER_N) (void)snprintf(spins, sizeof spins, ", max_spins %u", trial->max_spins);
+  (void)snprintf(text, STEP_TEXT,
+                 "  round %" PRIu64
+                 ": %s, pattern %s, %s, n = %u, rows: %u, cells: %u\n"
+                 "  trial %" PRIu64
+                 ": batches: %u%s%s%s%s%s\n"
+                 "  repeat with: %s --seed %" PRIu64 " --size %s --only %s --pattern %s --replay %" PRIu64 ":%" PRIu64
+                 "\n",
+                 round->number, round->tested->name, round->pattern->name, types[round->type].name, round->n,
+                 round->rows, round->cells, trial->number, trial->batch_count, launch, spins,
+                 trial->delay_seed && api != BY_USER && api != BY_LIBRARY ? ", delays" : "",
+                 trial->background_load ? ", background load" : "",
+                 trial->as_points && api == BY_LIBRARY ? ", as points" : "", options->program, options->seed,
+                 round->size->name, round->tested->name, round->pattern->name, round->number, trial->number);
 }
 
 static void print_row(pkm_type type, uint64_t row, uint64_t bits) {
@@ -57,11 +59,8 @@ static void print_word(const stress_round *round, const char *label, pkm_wide wo
   int mode = subject->wide ? PKMI_WIDE : PKMI_NARROW;
   printf("    %-8s 0x%016llx", label, word.hi);
   if (subject->wide) printf("%016llx", word.lo);
-  printf(": ");
-  if (pkm_wide_is_empty(word)) {
-    puts("empty");
-    return;
-  }
+  printf(pkm_wide_is_empty(word) ? ": empty\n" : ": ");
+  if (pkm_wide_is_empty(word)) return;
   uint64_t top_bits = pkmi_value(mode, types[round->type].kind, subject->op, word);
   print_row(round->type, (uint64_t)pkmi_row(mode, subject->op, word), top_bits >> (64 - 8 * value_bytes(round->type)));
 }

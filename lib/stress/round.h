@@ -1,18 +1,18 @@
-/* What to try next. A round is one input and its oracle; a run is one way to feed that input to the case. Both are
- * functions of the seed and their numbers alone, so that a command line can name them. */
+/* The two units of a stress test. A round is one input for one case; a trial is one way to feed it to that case, and is
+ * checked. Both follow from the seed and their numbers alone, so that a command line can repeat them. */
 #ifndef LIB_STRESS_ROUND_H
 #define LIB_STRESS_ROUND_H
 
 #include "lib/stress/case.h"
 
-typedef enum { ANY_CELL, ONE_CELL, CELL_PER_WARP, ZIPF_CELLS, FEW_TO_A_CELL } stress_places;
+typedef enum { ANY_CELL, ONE_CELL, CELL_PER_WARP, ZIPF_CELLS, FEW_ROWS_PER_CELL } stress_distribution;
 
 typedef enum { RANDOM_VALUES, CLOSE_VALUES, FEW_VALUES, EQUAL_VALUES, IMPROVING_VALUES, SPECIAL_VALUES } stress_values;
 
-/* A pattern fixes where rows go, what they hold, or both. The round draws what is left zero here. */
+/* A --pattern fixes the rows' cells, their values, or both. Each round draws whichever is left zero here. */
 typedef struct {
   const char *name;
-  stress_places places;
+  stress_distribution distribution;
   stress_values values;
   uint32_t copies; /* how often each row is offered */
 } stress_pattern;
@@ -20,19 +20,19 @@ typedef struct {
 enum { PATTERN_COUNT = 8 };
 extern const stress_pattern stress_patterns[PATTERN_COUNT];
 
-/* Most rounds are small, so that they can afford the worst contention. The others are bulk: millions of rows, to fill
- * a GPU and reach the library's tuned kernels, run many times to repay the serial oracle. */
+/* A --size. Most rounds are small, so that they can afford the worst contention. The others are bulk: millions of rows,
+ * to fill a GPU and reach the library's tuned kernels, with many trials to repay the serial oracle. */
 typedef struct {
   const char *name;
-  uint32_t cell_work;    /* in a small round: about the most slot updates in one cell, which cannot overlap, */
-  uint32_t total_work;   /* and in all cells */
-  uint32_t most_blocks;  /* in a small round */
-  uint32_t runs;         /* in every round */
-  uint32_t bulk_every;   /* one round in this many is bulk */
-  uint32_t bulk_rows[2]; /* by pkm_device */
-  uint32_t bulk_n[2];    /* by pkm_device: the largest n that the library takes in a bulk round */
-  double bulk_seconds;   /* a bulk round adds runs for this long */
-  int bulk_offers;       /* bulk rounds are not only for the library */
+  uint32_t work_per_cell; /* in a small round: about the most slot updates in one cell */
+  uint32_t total_work;    /* and in all cells together */
+  uint32_t most_blocks;   /* in a small round */
+  uint32_t trials;        /* in every round */
+  uint32_t bulk_every;    /* one round in this many is bulk */
+  uint32_t bulk_rows[2];  /* by pkm_device */
+  uint32_t bulk_n[2];     /* by pkm_device: the largest n that the library takes in a bulk round */
+  double bulk_seconds;    /* a bulk round adds trials for this long */
+  int bulk_for_header;    /* if 0, only the library's cases get bulk rounds */
 } stress_size;
 
 enum { SIZE_COUNT = 3 };
@@ -46,7 +46,7 @@ typedef struct {
   int bulk;
   pkm_type type;
   uint32_t n;
-  stress_places places;
+  stress_distribution distribution;
   stress_values values;
   uint32_t rows, cells;
   uint64_t first_row;
@@ -64,9 +64,9 @@ typedef struct {
   } batches[MOST_BATCHES];
   uint32_t max_spins;
   uint32_t delay_seed; /* 0 for no delays */
-  int crowded;         /* other work competes for the device */
+  int background_load; /* other work competes for the device */
   int as_points;
-} stress_run;
+} stress_trial;
 
 int stress_takes_bulk(const stress_size *size, const stress_case *tested);
 
@@ -74,7 +74,7 @@ int stress_takes_bulk(const stress_size *size, const stress_case *tested);
 void stress_draw_round(stress_round *round);
 
 /* `rows` is the round's, or fewer while a failing input is being shrunk. */
-stress_run stress_draw_run(const stress_round *round, uint32_t rows, uint64_t number);
+stress_trial stress_draw_trial(const stress_round *round, uint32_t rows, uint64_t number);
 
 static inline unsigned word_bytes(const stress_round *round) { return round->tested->subject.wide ? 16 : 8; }
 

@@ -1,14 +1,15 @@
+/* Selects the stress cases and patterns that the flags ask for, shuffles the cases, and assigns both to rounds. */
 #include "lib/stress/schedule.h"
 
 #include <stdio.h>
 
-#include "lib/stress/draw.h"
+#include "lib/stress/random.h"
 
-/* Adds a case at a random place, which shuffles the list as it grows. */
+/* Inserts a case at a random position, which shuffles the list as it grows. */
 static void add(uint64_t *state, const stress_case **list, uint32_t *count, const stress_case *added) {
-  uint32_t place = draw_below(state, *count + 1);
-  list[(*count)++] = list[place];
-  list[place] = added;
+  uint32_t position = draw_below(state, *count + 1);
+  list[(*count)++] = list[position];
+  list[position] = added;
 }
 
 int stress_make_schedule(const stress_options *options, const stress_case *cases, size_t count,
@@ -24,9 +25,9 @@ int stress_make_schedule(const stress_options *options, const stress_case *cases
     }
     add(&state, schedule->cases, &schedule->case_count, tested);
     if (!stress_takes_bulk(options->size, tested)) continue;
-    /* The library has half as many cases as the header, and more code that only bulk rounds reach. */
+    /* The library's cases go in twice: they are fewer, and have more code that only bulk rounds reach. */
     add(&state, schedule->bulk, &schedule->bulk_count, tested);
-    if (tested->way == BY_LIBRARY) add(&state, schedule->bulk, &schedule->bulk_count, tested);
+    if (tested->api == BY_LIBRARY) add(&state, schedule->bulk, &schedule->bulk_count, tested);
   }
   for (const stress_pattern *pattern = stress_patterns; pattern < stress_patterns + PATTERN_COUNT; pattern++) {
     if (stress_matches(options->pattern, pattern->name)) schedule->patterns[schedule->pattern_count++] = pattern;

@@ -1,14 +1,14 @@
-/* The public entry: a user's subject becomes a case. */
+/* Implements pkm_stress_main: checks a user's description of a reduction, and stress-tests it as the only case. */
 #include <stdio.h>
 #include <string.h>
 
 #include "lib/stress/campaign.h"
-#include "lib/stress/draw.h"
+#include "lib/stress/random.h"
 #include "lib/stress/types.h"
 
 enum { MOST_SUBJECT_BYTES = 4096, MOST_CELL_BYTES = 1 << 16 };
 
-static const char *fault_in(const pkm_stress_subject *subject) {
+static const char *subject_error(const pkm_stress_subject *subject) {
   pkm_type type = subject->type;
   int op = subject->op & ~PKM_PROPAGATE_NAN;
   if ((unsigned)subject->device > PKM_CUDA) return "subject.device is not a pkm_device";
@@ -37,18 +37,18 @@ const char *stress_case_of(const pkm_stress_subject *subject, stress_case *teste
   if (memcmp((const char *)subject + known, zeros, subject->size - known) != 0) {
     return "subject sets a field that this release does not have";
   }
-  *tested = (stress_case){.name = "subject", .way = BY_USER};
+  *tested = (stress_case){.name = "subject", .api = BY_USER};
   memcpy(&tested->subject, subject, known);
-  const char *fault = fault_in(&tested->subject);
+  const char *error = subject_error(&tested->subject);
   tested->most_n = tested->subject.n = (uint32_t)at_least(subject->n, 1);
   tested->subject.wide |= value_bytes(subject->type) == 8;
-  return fault;
+  return error;
 }
 
 int pkm_stress_main(const pkm_stress_subject *subject, int argc, char **argv) {
   stress_case tested;
-  const char *fault = stress_case_of(subject, &tested);
-  if (!fault) return stress_command(&tested, 1, argc, argv);
-  (void)fprintf(stderr, "stress: %s\n", fault);
+  const char *error = stress_case_of(subject, &tested);
+  if (!error) return stress_command(&tested, 1, argc, argv);
+  (void)fprintf(stderr, "stress: %s\n", error);
   return STRESS_REFUSED;
 }

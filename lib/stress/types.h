@@ -1,4 +1,4 @@
-/* The value types under test. A value travels as its bits, in the low end of 64. */
+/* Reads and writes values of the six types under stress test. A value is passed as its bits, in the low end of 64. */
 #ifndef LIB_STRESS_TYPES_H
 #define LIB_STRESS_TYPES_H
 

@@ -1,6 +1,6 @@
+/* A thread that reports a hang when a step of the stress test overruns, and the exit for calls that fail. */
 #include "lib/stress/watchdog.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>

@@ -52,8 +52,8 @@ cc_binary(
 cc_library(
     name = "bug_headers",
     hdrs = [
-        "bugs.h",
-        "hunt.h",
+        "known_bugs.h",
+        "wrong_reductions.h",
     ],
     deps = ["//lib/stress:headers"],
 )
@@ -75,7 +75,7 @@ BUGS = {
     name = name,
     srcs = [
         "bugs_cpu.c",
-        "hunt.c",
+        "known_bugs.c",
     ],
     copts = FLAGS + widening,
     deps = [

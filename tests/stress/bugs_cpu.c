@@ -1,4 +1,5 @@
-#include "tests/stress/bugs.h"
+/* Runs one of the deliberately wrong reductions over a CPU thread's share of a batch. */
+#include "tests/stress/wrong_reductions.h"
 
 void reduce_badly_on_cpu(const pkm_stress_batch *batch) {
   static uint64_t calls;

@@ -1,5 +1,6 @@
+// Runs one of the deliberately wrong reductions over a batch on the GPU.
 #include "lib/stress/gpu.cuh"
-#include "tests/stress/bugs.h"
+#include "tests/stress/wrong_reductions.h"
 
 static __global__ void __launch_bounds__(1024) offer_rows_badly(known_bug bug, const pkm_stress_batch batch) {
   start_delays(1);

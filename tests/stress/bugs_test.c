@@ -1,11 +1,12 @@
+/* Shows that the stress tester can fail: it must catch each of five deliberately wrong reductions. */
 #include "lib/stress/watchdog.h"
-#include "tests/stress/hunt.h"
+#include "tests/stress/known_bugs.h"
 #include "tests/support/shim.h"
 
 /* The limit is far beyond what any bug needs, for the sake of a machine whose threads rarely overlap. */
 static int is_caught(known_bug bug, backend on) {
   char *flags[] = {"bugs_test", "--seed=1", "--size=small", "--rounds=20000", "--shrink=0"};
-  return hunt(bug, on == ON_GPU ? PKM_CUDA : PKM_CPU, COUNT_OF(flags), flags) == STRESS_MISMATCH;
+  return stress_known_bug(bug, on == ON_GPU ? PKM_CUDA : PKM_CPU, COUNT_OF(flags), flags) == STRESS_MISMATCH;
 }
 
 TEST_ON_BOTH(Catches, an_atomic_min_followed_by_a_separate_index_store) { CHECK(is_caught(SEPARATE_INDEX, on)); }

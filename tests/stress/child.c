@@ -1,3 +1,4 @@
+/* Forks a child process for a test, and collects its exit status and output. */
 #include "tests/stress/child.h"
 
 #include <stdio.h>

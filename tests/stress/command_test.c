@@ -1,4 +1,4 @@
-/* The tester as its users meet it: through <packmin/stress.h> and the command line. */
+/* Tests the stress tester as its users meet it: through <packmin/stress.h> and the command line. */
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "tests/stress/child.h"
-#include "tests/stress/hunt.h"
+#include "tests/stress/known_bugs.h"
 #include "tests/support/shim.h"
 
 /* A sound argmax that knows nothing of words: an array of values, then one of rows, under a mutex. */
@@ -62,7 +62,7 @@ static void line_after(const char *output, const char *marker, char line[256]) {
 
 TEST(Subject, with_a_layout_of_its_own_passes_when_it_is_sound) {
   pkm_stress_subject subject = sound_subject();
-  check_ends(&subject, "mine --seed 1 --rounds 70", 0, "70 rounds, 280 runs");
+  check_ends(&subject, "mine --seed 1 --rounds 70", 0, "70 rounds, 280 trials");
 }
 
 TEST(Subject, that_is_described_wrongly_is_refused_by_name) {
@@ -106,7 +106,7 @@ TEST(Mismatch, is_shrunk_to_two_rows_and_repeated_by_the_printed_command) {
   CHECK_EQUAL(ran->status, 1);
   CHECK_CONTAINS(ran->output, expected);
   CHECK_CONTAINS(ran->output, actual);
-  CHECK_CONTAINS(ran->output, "1 rounds, 1 runs");
+  CHECK_CONTAINS(ran->output, "1 rounds, 1 trials");
 }
 
 TEST(Hang, is_reported_with_the_command_that_repeats_it) {

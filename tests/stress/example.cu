@@ -1,3 +1,4 @@
+// Puts a user's own argmin kernel under the stress tester. It is the example in docs/stress.md.
 #include <packmin/stress.h>
 
 __global__ void __launch_bounds__(1024) my_argmin(pkm_stress_batch b) {

@@ -1,3 +1,4 @@
+/* Runs a seeded slice of the stress tester on Packmin, and checks that its schedule reaches what it should. */
 #include "lib/stress/matrix.h"
 
 #include "lib/stress/campaign.h"
@@ -17,26 +18,26 @@ static stress_options options_for(char *size, char *only) {
   return options;
 }
 
-static stress_tally run_rounds(stress_options options, uint64_t rounds) {
-  stress_tally tally;
+static stress_totals run_rounds(stress_options options, uint64_t rounds) {
+  stress_totals totals;
   options.rounds = rounds;
-  CHECK_EQUAL(stress_campaign(&options, cases, stress_matrix(cases), &tally), STRESS_MATCHED);
-  return tally;
+  CHECK_EQUAL(stress_campaign(&options, cases, stress_matrix(cases), &totals), STRESS_MATCHED);
+  return totals;
 }
 
 TEST_ON_BOTH(Packmin, matches_the_oracle_in_every_case) {
   /* Of 6 operations and 2 widths: 3 offers to one slot and 2 to n slots, in each memory, and 3 strategies. */
   uint32_t expected = 6 * 2 * ((3 + 2 * 5) * (on == ON_GPU ? 2 : 1) + 3 * 5);
-  stress_tally tally = run_rounds(options_for("medium", on == ON_GPU ? "gpu/*" : "cpu/*"), expected + 4);
-  CHECK_EQUAL(tally.cases, expected);
-  CHECK(tally.contended > 0 && tally.contended < tally.offers);
+  stress_totals totals = run_rounds(options_for("medium", on == ON_GPU ? "gpu/*" : "cpu/*"), expected + 4);
+  CHECK_EQUAL(totals.cases, expected);
+  CHECK(totals.contended > 0 && totals.contended < totals.offers);
 }
 
 TEST_ON_BOTH(Packmin, is_busy_with_no_spins_and_with_one_yet_loses_nothing) {
-  stress_tally tally =
+  stress_totals totals =
       run_rounds(options_for("small", on == ON_GPU ? "gpu/*/try_offer_n/*" : "cpu/*/try_offer_n/*"), 120);
-  CHECK(tally.busy[0] > 0);
-  CHECK(tally.busy[1] > 0);
+  CHECK(totals.busy[0] > 0);
+  CHECK(totals.busy[1] > 0);
 }
 
 TEST(Schedule, pairs_every_case_with_every_pattern) {
@@ -80,7 +81,7 @@ TEST_ON_GPU(Library, matches_the_oracle_in_its_first_rounds) {
   CHECK(run_rounds(library_options(), LIBRARY_ROUNDS).contended_by_library > 0);
 }
 
-enum { SHORT_BATCH = 1, FEW_CELLS = 2, WELL_FILLED = 4, BEYOND_L2 = 8, LONG_CELLS = 16, EVERY_SHAPE = 31 };
+enum { SHORT_BATCH = 1, FEW_CELLS = 2, WELL_FILLED = 4, BEYOND_L2 = 8, LARGE_N = 16, EVERY_SHAPE = 31 };
 
 /* The sizes by which the library chooses its kernels on an H100. */
 static unsigned shapes_of(const stress_round *round, uint64_t rows) {
@@ -91,7 +92,7 @@ static unsigned shapes_of(const stress_round *round, uint64_t rows) {
   unsigned shapes = slots <= 4096 ? FEW_CELLS : 0;
   if (bytes > 256 << 10 && rows >= 12 * slots) shapes |= WELL_FILLED;
   if (bytes > 50 << 20 && rows >= slots / 2) shapes |= BEYOND_L2;
-  return round->n >= 16 ? shapes | LONG_CELLS : shapes;
+  return round->n >= 16 ? shapes | LARGE_N : shapes;
 }
 
 TEST(Library, meets_every_shape_in_both_widths_in_its_first_rounds_on_a_gpu) {
@@ -101,9 +102,9 @@ TEST(Library, meets_every_shape_in_both_widths_in_its_first_rounds_on_a_gpu) {
   unsigned met[2] = {0, 0};
   for (uint32_t number = 0; number < LIBRARY_ROUNDS; number++) {
     stress_round round = stress_round_at(&schedule, number);
-    for (uint32_t k = 0; k < options.size->runs; k++) {
-      stress_run run = stress_draw_run(&round, round.rows, k);
-      met[round.tested->subject.wide] |= shapes_of(&round, run.batches[0].end - run.batches[0].begin);
+    for (uint32_t k = 0; k < options.size->trials; k++) {
+      stress_trial trial = stress_draw_trial(&round, round.rows, k);
+      met[round.tested->subject.wide] |= shapes_of(&round, trial.batches[0].end - trial.batches[0].begin);
     }
   }
   CHECK_EQUAL(met[0], EVERY_SHAPE);

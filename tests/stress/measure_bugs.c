@@ -1,9 +1,9 @@
-/* How soon each known bug is caught when nothing widens its race. Whether one escapes is a result, not a failure. */
+/* Measures how soon the stress tester catches each known bug without delays. An escape is a result, not a failure. */
 #include <stdio.h>
 #include <string.h>
 
 #include "lib/stress/watchdog.h"
-#include "tests/stress/hunt.h"
+#include "tests/stress/known_bugs.h"
 
 int main(int argc, char **argv) {
   int on_gpu = argc > 1 && strcmp(argv[1], "gpu") == 0;
@@ -16,7 +16,7 @@ int main(int argc, char **argv) {
   (void)snprintf(program, sizeof program, "%s %s", argv[0], argv[1]);
   argv[1] = program;
   for (known_bug bug = 0; bug < BUG_COUNT; bug++) {
-    if (hunt(bug, on_gpu ? PKM_CUDA : PKM_CPU, argc - 1, argv + 1) == STRESS_REFUSED) return STRESS_REFUSED;
+    if (stress_known_bug(bug, on_gpu ? PKM_CUDA : PKM_CPU, argc - 1, argv + 1) == STRESS_REFUSED) return STRESS_REFUSED;
   }
   return 0;
 }

@@ -47,8 +47,8 @@ typedef struct {
   void (*clear)(void *table, uint64_t cells);
 } pkm_stress_subject;
 
-/* The body of a main(): takes the flags that --help lists, prints progress, and returns 0 if every run matched, 1 on
- * a mismatch, or 2 for a bad flag, a bad subject or a missing GPU. It ends the process itself with status 3 on a
+/* The body of a main(): takes the flags that --help lists, prints progress, and returns 0 if every result matched, 1
+ * on a mismatch, or 2 for a bad flag, a bad subject or a missing GPU. It ends the process itself with status 3 on a
  * hang, and 4 if CUDA or an allocation fails. One call may run at a time. */
 PKMI_EXPORT int pkm_stress_main(const pkm_stress_subject *subject, int argc, char **argv);
 

@@ -1,6 +1,6 @@
-/* Aims the stress tester at the known bugs, as subjects like any user's. */
-#ifndef TESTS_STRESS_HUNT_H
-#define TESTS_STRESS_HUNT_H
+/* The known bugs: wrong reductions that are given to the stress tester as a user's would be, to test the tester. */
+#ifndef TESTS_STRESS_KNOWN_BUGS_H
+#define TESTS_STRESS_KNOWN_BUGS_H
 
 #include <packmin/stress.h>
 
@@ -22,7 +22,7 @@ void reduce_badly_on_gpu(const pkm_stress_batch *batch);
 pkm_stress_subject subject_with(known_bug bug, pkm_device device);
 
 /* Runs the tester with these flags, prints how soon it caught the bug, and returns its exit status. */
-int hunt(known_bug bug, pkm_device device, int argc, char **argv);
+int stress_known_bug(known_bug bug, pkm_device device, int argc, char **argv);
 
 #ifdef __cplusplus
 }

@@ -1,7 +1,7 @@
-/* Five reductions that look right and are not, for the CPU and the GPU. With WIDEN_RACES they may be delayed inside
- * their race windows; without it they are compiled as their authors would have them. */
-#ifndef TESTS_STRESS_BUGS_H
-#define TESTS_STRESS_BUGS_H
+/* Five reductions that look right and are not, which the stress tester must catch on the CPU and the GPU. With
+ * WIDEN_RACES they may be delayed inside their race windows; without it nothing helps the tester. */
+#ifndef TESTS_STRESS_WRONG_REDUCTIONS_H
+#define TESTS_STRESS_WRONG_REDUCTIONS_H
 
 #ifdef WIDEN_RACES
 #include "lib/stress/delays.h"
@@ -10,8 +10,8 @@
 #define delay() (void)0
 #endif
 
-#include "lib/stress/draw.h"
-#include "tests/stress/hunt.h"
+#include "lib/stress/random.h"
+#include "tests/stress/known_bugs.h"
 
 PKMI_INLINE uint32_t atomic_min_32(uint32_t *at, uint32_t value) {
 #ifdef __CUDA_ARCH__
@@ -52,7 +52,7 @@ PKMI_INLINE void drop_on_time_out(locked_cell *cell, pkm_word word) {
   (void)pkm_try_offer_n(cell->slots, LENGTH(cell->slots), &cell->lock, word, 16);
 }
 
-/* An old row below a new key can make the winner give up. The CAS loop that follows is sound. */
+/* A torn look, with an old row under a new key, can make the winner give up. The CAS loop that follows is sound. */
 PKMI_INLINE void look_in_two_halves(pkm_wide *slot, pkm_wide word) {
   pkm_wide seen;
   seen.lo = pkm_load(&slot->lo);

@@ -1,4 +1,5 @@
-#include "tests/stress/hunt.h"
+/* Describes each deliberately wrong reduction as a pkm_stress_subject, and runs the stress tester on it. */
+#include "tests/stress/known_bugs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -49,15 +50,16 @@ pkm_stress_subject subject_with(known_bug bug, pkm_device device) {
   return subject;
 }
 
-int hunt(known_bug bug, pkm_device device, int argc, char **argv) {
+int stress_known_bug(known_bug bug, pkm_device device, int argc, char **argv) {
   pkm_stress_subject subject = subject_with(bug, device);
   stress_case tested;
   stress_options options;
-  stress_tally tally;
+  stress_totals totals;
   if (stress_case_of(&subject, &tested) || !stress_parse_options(argc, argv, &options)) return STRESS_REFUSED;
-  int status = stress_campaign(&options, &tested, 1, &tally);
+  int status = stress_campaign(&options, &tested, 1, &totals);
   if (status == STRESS_REFUSED) return status;
   printf("== %s: %s: %s after %" PRIu64 " rounds, %" PRIu64 " offers, %.3f s\n\n", device == PKM_CUDA ? "gpu" : "cpu",
-         bugs[bug].name, status == STRESS_MISMATCH ? "caught" : "ESCAPED", tally.rounds, tally.offers, tally.seconds);
+         bugs[bug].name, status == STRESS_MISMATCH ? "caught" : "ESCAPED", totals.rounds, totals.offers,
+         totals.seconds);
   return status;
 }

@@ -1,6 +1,6 @@
-/* Seeded choices, on the host and the GPU. A generator is a counter, so any number can start one. */
-#ifndef LIB_STRESS_DRAW_H
-#define LIB_STRESS_DRAW_H
+/* Seeded random numbers, for the host and the GPU. A generator's state is a counter, so any number is a good seed. */
+#ifndef LIB_STRESS_RANDOM_H
+#define LIB_STRESS_RANDOM_H
 
 #include <stdint.h>
 
