@@ -1,4 +1,4 @@
-/* The n smallest distinct words of a cell, in n adjacent, rising slots: lock-free, or under a bounded lock. */
+/* Keeps the n smallest distinct words of a cell in n adjacent, rising slots: lock-free, or under a bounded lock. */
 #ifndef PACKMIN_TOPN_H
 #define PACKMIN_TOPN_H
 
@@ -16,7 +16,7 @@ typedef enum {
 #define PKMI_FREE 0xFFFFFFFFU
 #define PKMI_HELD 0U
 
-/* How many of the first `count` slots look strictly smaller than `word`. Slots rise, so halving finds it. */
+/* The rank of `word`: how many of the first `count` slots look strictly smaller. A binary search, as slots rise. */
 PKMI_INLINE unsigned pkmi_rank(int mode, void *slots, unsigned count, pkm_wide word) {
   unsigned below = 0;
   while (below < count) {
@@ -35,8 +35,8 @@ PKMI_INLINE int pkmi_may_win(int mode, void *slots, unsigned n, pkm_wide word) {
   return n > 0 && pkm_wide_less(word, pkmi_look(mode, pkmi_slot(mode, slots, n - 1), word));
 }
 
-/* Each slot ends as the least word that reached it, and passes every other on. Meeting an equal word ends the
- * walk, since whoever displaces that one carries it further. */
+/* Lock-free insertion. Each slot keeps the smaller of its word and the offered one, and the larger goes on to the next
+ * slot. Meeting an equal word ends the walk, since whoever displaces that one carries it further. */
 PKMI_INLINE void pkmi_offer_n(int mode, void *slots, unsigned n, pkm_wide word) {
   if (!pkmi_may_win(mode, slots, n, word)) return;
   for (unsigned i = pkmi_rank(mode, slots, n - 1, word); i < n; i++) {
@@ -50,15 +50,15 @@ PKMI_INLINE void pkmi_offer_n(int mode, void *slots, unsigned n, pkm_wide word) 
 
 /* Sorted insertion, for the lock's holder. It moves words from the back, so that every store lowers its slot. */
 PKMI_INLINE pkm_outcome pkmi_insert(int mode, void *slots, unsigned n, pkm_wide word) {
-  unsigned place = pkmi_rank(mode, slots, n, word);
-  if (place == n || pkmi_equal(pkmi_load(mode, pkmi_slot(mode, slots, place)), word)) return PKM_BEATEN;
+  unsigned rank = pkmi_rank(mode, slots, n, word);
+  if (rank == n || pkmi_equal(pkmi_load(mode, pkmi_slot(mode, slots, rank)), word)) return PKM_BEATEN;
   pkm_wide held = pkmi_load(mode, pkmi_slot(mode, slots, n - 1));
-  for (unsigned i = n - 1; i > place; i--) {
+  for (unsigned i = n - 1; i > rank; i--) {
     pkm_wide before = pkmi_load(mode, pkmi_slot(mode, slots, i - 1));
     if (!pkm_wide_is_empty(before)) pkmi_replace(mode, pkmi_slot(mode, slots, i), held, before);
     held = before;
   }
-  pkmi_replace(mode, pkmi_slot(mode, slots, place), held, word);
+  pkmi_replace(mode, pkmi_slot(mode, slots, rank), held, word);
   return PKM_KEPT;
 }
 
@@ -66,7 +66,7 @@ PKMI_INLINE pkm_outcome pkmi_try_offer_n(int mode, void *slots, unsigned n, pkm_
                                          unsigned max_spins) {
   mode &= ~PKMI_NEAR_LOOK; /* the holder must read what the last holder wrote */
   for (unsigned spins = 0;; spins++) {
-    /* Looking again on every spin lets a crowd leave as soon as better words have gone in. */
+    /* Looking again on every spin lets waiting threads leave as soon as better words have gone in. */
     if (!pkmi_may_win(mode, slots, n, word)) return PKM_BEATEN;
     if (pkmi_load_32(lock) == PKMI_FREE && pkmi_cas_acquire_32(lock, PKMI_FREE, PKMI_HELD) == PKMI_FREE) {
       pkm_outcome outcome = pkmi_insert(mode, slots, n, word);
