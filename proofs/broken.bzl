@@ -1,4 +1,4 @@
-"""Broken variants: a shipped file with one passage replaced, which a proof must reject."""
+"""Shows that the proofs can fail: each must reject a mutant, a shipped header with one passage replaced."""
 
 load("//tools:rules.bzl", "C11")
 

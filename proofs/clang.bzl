@@ -1,4 +1,4 @@
-"""Compiling with the pinned clang, whatever compiler builds the rest."""
+"""Compiles a proof's C file with the pinned clang, whatever compiler builds the rest."""
 
 def clang_output(name, src, hdrs, flags):
     """Compiles one C file against the shipped headers.

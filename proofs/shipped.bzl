@@ -1,4 +1,4 @@
-"""The files under proof."""
+"""Collects the shipped headers as plain files, for the proofs to compile with clang or to mutate."""
 
 def _headers_of_impl(ctx):
     headers = ctx.attr.library[CcInfo].compilation_context.headers.to_list()

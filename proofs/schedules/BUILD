@@ -7,16 +7,76 @@ package(default_testonly = True)
 OPTIMISED = ["-O2"]
 
 cc_library(
-    name = "checker",
-    srcs = glob(
-        ["*.c"],
-        exclude = ["calls.c"],
+    name = "step",
+    hdrs = ["step.h"],
+)
+
+# The model checker, from the bottom up. It is handed the code under proof as a function pointer.
+[cc_library(
+    name = name,
+    srcs = [name + ".c"],
+    hdrs = [name + ".h"],
+    copts = C11 + OPTIMISED,
+    deps = deps,
+) for name, deps in [
+    ("set", []),
+    (
+        "thread",
+        [
+            ":set",
+            ":step",
+        ],
     ),
-    hdrs = glob(["*.h"]),
+    (
+        "memory",
+        [
+            ":set",
+            ":step",
+        ],
+    ),
+    (
+        "invariants",
+        [
+            ":memory",
+            "//lib:header",
+        ],
+    ),
+    (
+        "explore",
+        [
+            ":invariants",
+            ":set",
+            ":thread",
+        ],
+    ),
+    (
+        "races",
+        [":explore"],
+    ),
+]]
+
+# What calls.c needs to run the shipped header as a thread of the checker.
+cc_library(
+    name = "calls_headers",
+    hdrs = [
+        "atomics.h",
+        "calls.h",
+    ],
+    deps = [
+        ":thread",
+        "//lib:header",
+    ],
+)
+
+# The test cases. Each program below adds its own build of calls.c.
+cc_library(
+    name = "proof",
+    srcs = ["schedules_test.c"],
     copts = C11 + OPTIMISED,
     linkstatic = True,
     deps = [
-        "//lib:header",
+        ":calls_headers",
+        ":races",
         "//tests/support:shim",
     ],
     alwayslink = True,
@@ -35,7 +95,7 @@ PLATFORMS = {name: OPTIMISED + [
     name = name + "_test",
     srcs = ["calls.c"],
     copts = C11 + flags,
-    deps = [":checker"],
+    deps = [":proof"],
 ) for name, flags in PLATFORMS.items()]
 
 [broken_c_proof(
@@ -50,7 +110,7 @@ PLATFORMS = {name: OPTIMISED + [
     file = file,
     new = new,
     old = old,
-    deps = [":checker"],
+    deps = [":proof"],
 ) for name, platform, case, file, old, new, fault in [
     (
         "cas_that_is_not_retried",
@@ -166,7 +226,7 @@ PLATFORMS = {name: OPTIMISED + [
         "Narrow.Locked*",
         "topn.h",
         "pkmi_cas_acquire_32(lock, PKMI_FREE, PKMI_HELD)",
-        "ask(CAS, RELAXED, lock, 1, PKMI_HELD, PKMI_FREE)",
+        "request_step(CAS, RELAXED, lock, 1, PKMI_HELD, PKMI_FREE)",
         "a store raced with a write that it had not seen",
     ),
     (
@@ -175,13 +235,13 @@ PLATFORMS = {name: OPTIMISED + [
         "Narrow.Locked*",
         "topn.h",
         "pkmi_store_release_32(lock, PKMI_FREE)",
-        "ask(STORE, RELAXED, lock, 1, PKMI_FREE, 0)",
+        "request_step(STORE, RELAXED, lock, 1, PKMI_FREE, 0)",
         "a store raced with a write that it had not seen",
     ),
     (
-        "lock_whose_holder_looks_near",
+        "lock_whose_holder_looks_through_l1",
         "sm_90",
-        "Narrow.Near*",
+        "Narrow.L1*",
         "topn.h",
         "mode &= ~PKMI_NEAR_LOOK;",
         "",

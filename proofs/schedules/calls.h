@@ -1,4 +1,4 @@
-/* The header under proof, built for one platform. */
+/* The entry to the code under proof: the functions of <packmin.h>, built for one platform. */
 #ifndef PROOFS_SCHEDULES_CALLS_H
 #define PROOFS_SCHEDULES_CALLS_H
 
@@ -7,7 +7,7 @@
 /* Whether a wide slot is guarded by its lock bit. */
 extern const int uses_lock_bit;
 
-/* Makes the call on thread_cell. Returns the word that was read, or a pkm_outcome, or 0. */
-datum make_call(const call *job);
+/* A call_fn, which works on thread_cell. */
+bits128 make_call(const call *job);
 
 #endif

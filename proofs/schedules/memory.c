@@ -1,3 +1,4 @@
+/* Simulates weak memory for the model checker: keeps each location's writes, and lets a load read an old one. */
 #include "proofs/schedules/memory.h"
 
 #include "proofs/schedules/set.h"
@@ -27,12 +28,12 @@ memory cleared_memory(void) {
   return now;
 }
 
-datum latest_value(const memory *now, unsigned location, unsigned span) {
-  datum upper = span == 2 ? event_at(now->latest[location + 1])->bits : 0;
+bits128 latest_value(const memory *now, unsigned location, unsigned span) {
+  bits128 upper = span == 2 ? event_at(now->latest[location + 1])->bits : 0;
   return upper << 64 | event_at(now->latest[location])->bits;
 }
 
-static int would_write(const step *request, datum found) {
+static int would_write(const step *request, bits128 found) {
   if (request->kind == CAS) return found == request->expected;
   return request->kind == MIN ? request->operand < found : request->kind == STORE;
 }
@@ -50,7 +51,7 @@ static void append(memory *now, view *seen, const step *request, view carried) {
   }
 }
 
-effect access_memory(memory *now, view *seen, const step *request, unsigned age, datum *answer) {
+effect access_memory(memory *now, view *seen, const step *request, unsigned age, bits128 *answer) {
   view carried = {{0}};
   int behind = 0;
   *answer = 0;
@@ -58,13 +59,13 @@ effect access_memory(memory *now, view *seen, const step *request, unsigned age,
   for (unsigned half = 0; half < request->span; half++) {
     unsigned i = request->location + half;
     const event *met = event_at(now->latest[i]);
-    unsigned oldest = request->order == NEAR ? 0 : seen->time[i];
+    unsigned oldest = request->order == THROUGH_L1 ? 0 : seen->time[i];
     if (oldest + age > met->time) return TOO_OLD;
     behind |= seen->time[i] < met->time;
     for (unsigned back = 0; back < age; back++) met = event_at(met->before);
-    if (request->order != NEAR) seen->time[i] = (uint8_t)met->time;
+    if (request->order != THROUGH_L1) seen->time[i] = (uint8_t)met->time;
     if (request->kind == STORE) continue;
-    *answer |= (datum)met->bits << 64 * half;
+    *answer |= (bits128)met->bits << 64 * half;
     join(&carried, &met->carried);
   }
   int writes = would_write(request, *answer);

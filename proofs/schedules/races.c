@@ -1,3 +1,4 @@
+/* Enumerates the words that racing threads may offer, up to order and ties, and explores a race for each choice. */
 #include "proofs/schedules/races.h"
 
 #include <stddef.h>
@@ -14,36 +15,37 @@ static int has_gap(unsigned ranks) {
   return (ranks & (ranks + 1)) != 0;
 }
 
-/* Gives the race the words that `code` spells, unless another code gives the same pattern. */
-static int deal(race *all, unsigned code, unsigned choices) {
+/* Gives each thread the word that its digit of `number` selects. Returns 0 if another number covers that pattern. */
+static int assign_words(race *racers, unsigned number, unsigned choices) {
   unsigned lower_ranks = 0;
   unsigned upper_ranks = 0;
-  for (unsigned t = 0; t < all->threads; t++) {
-    call *job = &all->calls[t];
-    if (job->form == READ) continue;
-    unsigned lower = code % choices % RANKS;
-    unsigned upper = code % choices / RANKS;
-    code /= choices;
+  for (unsigned t = 0; t < racers->threads; t++) {
+    call *job = &racers->calls[t];
+    if (job->kind == READ) continue;
+    unsigned lower = number % choices % RANKS;
+    unsigned upper = number % choices / RANKS;
+    number /= choices;
     lower_ranks |= 1U << lower;
     upper_ranks |= 1U << upper;
-    job->word = (datum)(job->wide ? half_of(upper) : 0) << 64 | half_of(lower);
+    job->word = (bits128)(job->wide ? half_of(upper) : 0) << 64 | half_of(lower);
     /* Threads that make the same call can swap words. */
-    if (t > 0 && job[-1].form == job->form && job[-1].word > job->word) return 0;
+    if (t > 0 && job[-1].kind == job->kind && job[-1].word > job->word) return 0;
   }
   return !has_gap(lower_ranks) && !has_gap(upper_ranks);
 }
 
-const char *explore_all_words(const lineup *group, int may_wait, tally *sums) {
-  race all = {.threads = 0};
-  unsigned choices = group->wide ? RANKS * RANKS : RANKS;
-  unsigned codes = 1;
-  for (unsigned t = 0; t < MOST_THREADS && group->forms[t] != NO_CALL; t++) {
-    all.calls[all.threads++] = (call){0, group->forms[t], group->n, group->max_spins, group->wide, group->near};
-    if (group->forms[t] != READ) codes *= choices;
+const char *explore_all_words(call_fn *code, const scenario *given, int may_wait, search_totals *totals) {
+  race racers = {.code = code};
+  unsigned choices = given->wide ? RANKS * RANKS : RANKS;
+  unsigned count = 1;
+  for (unsigned t = 0; t < MOST_THREADS && given->kinds[t] != NO_CALL; t++) {
+    racers.calls[racers.threads++] =
+        (call){0, given->kinds[t], given->n, given->max_spins, given->wide, given->l1_look};
+    if (given->kinds[t] != READ) count *= choices;
   }
   const char *fault = NULL;
-  for (unsigned code = 0; code < codes && !fault; code++) {
-    if (deal(&all, code, choices)) fault = explore(&all, may_wait, sums);
+  for (unsigned number = 0; number < count && !fault; number++) {
+    if (assign_words(&racers, number, choices)) fault = explore(&racers, may_wait, totals);
   }
   return fault;
 }

@@ -1,4 +1,4 @@
-/* Every way to give words to a group of threads.
+/* Explores some racing calls with every choice of the words that they offer.
  *
  * The code only compares and copies the halves of words, and knows one constant, all ones. So it is enough to try
  * each pattern of order and ties among the upper halves, with each among the lower, and all ones in any of them.
@@ -10,12 +10,12 @@
 #include "proofs/schedules/explore.h"
 
 typedef struct {
-  form forms[MOST_THREADS]; /* one for each thread, then NO_CALL */
+  call_kind kinds[MOST_THREADS]; /* one for each thread, then NO_CALL */
   unsigned n, max_spins;
-  uint16_t wide, near;
-} lineup;
+  uint16_t wide, l1_look;
+} scenario;
 
-/* Explores each race of the lineup, and returns the first fault or NULL. */
-const char *explore_all_words(const lineup *group, int may_wait, tally *sums);
+/* Explores each race of the scenario, and returns the first fault or NULL. */
+const char *explore_all_words(call_fn *code, const scenario *given, int may_wait, search_totals *totals);
 
 #endif

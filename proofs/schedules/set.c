@@ -1,3 +1,4 @@
+/* A hash set with linear probing, in which the model checker keeps the states that it has seen. */
 #include "proofs/schedules/set.h"
 
 #include <stdio.h>

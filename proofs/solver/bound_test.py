@@ -1,4 +1,4 @@
-"""The compiled culling bound, for every base, worst kept word and offered word."""
+"""Proves that a compiled cull bound rejects no word that could win, for every base, worst kept word and offer."""
 
 import pytest
 import z3  # type: ignore[import-untyped]

@@ -1,4 +1,4 @@
-"""Claims about the compiled functions of subjects.c, whose IR is in the file that $SUBJECTS names."""
+"""States and proves claims with z3 about the functions of subjects.c, whose LLVM IR is in the file $SUBJECTS."""
 
 import os
 from functools import cache

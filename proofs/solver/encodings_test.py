@@ -1,4 +1,4 @@
-"""The compiled encodings, for all values and rows, against the solver's own integers and IEEE 754 floats."""
+"""Proves the compiled packing and decoding for all values and rows, against z3's own integers and IEEE 754 floats."""
 
 from dataclasses import dataclass
 

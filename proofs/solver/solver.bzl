@@ -1,4 +1,4 @@
-"""The solver's proofs, on the shipped headers or a mutant of one."""
+"""Defines the tests that run z3 on the shipped headers or a mutant of one."""
 
 load("//proofs:broken.bzl", "mutant", "rejection_test")
 load("//proofs:clang.bzl", "clang_output")
