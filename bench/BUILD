@@ -1,70 +1,13 @@
-load("//tools:rules.bzl", "C11", "cuda_library")
+load("//tools:rules.bzl", "C11")
 
-cc_library(
-    name = "common",
-    hdrs = [
-        "common.cuh",
-        "common.h",
-    ],
-    visibility = ["//bench:__subpackages__"],
-)
-
-cuda_library(
-    name = "data",
-    srcs = [
-        "check.cu",
-        "floor.cu",
-        "inputs.cu",
-    ],
-    hdrs = [
-        "bench.h",
-        "device.cuh",
-    ],
-    copts = ["--extended-lambda"],
-    deps = [
-        ":common",
-        "//lib:api",
-    ],
-    alwayslink = True,
-)
-
-cuda_library(
-    name = "peers",
-    srcs = [
-        "atomic_peers.cu",
-        "sort_peer.cu",
-    ],
-    hdrs = ["peer.cuh"],
-    copts = ["--extended-lambda"],
-    deps = [":data"],
-)
-
-cc_library(
-    name = "cases",
-    srcs = [
-        "cases.c",
-        "measure.c",
-        "measure.h",
-        "packmin.c",
-    ],
-    copts = C11,
-    deps = [
-        ":peers",
-        "//lib:packmin",
-    ],
-    alwayslink = True,
-)
-
-cc_binary(
-    name = "bench",
+# libbench.so is the same benchmark for main.py, which calls bench_main.
+[cc_binary(
+    name = name,
     srcs = ["main.c"],
     copts = C11,
-    deps = [":cases"],
-)
-
-# For python_peers.py.
-cc_binary(
-    name = "libbench.so",
-    linkshared = True,
-    deps = [":cases"],
-)
+    linkshared = name.endswith(".so"),
+    deps = [
+        "//bench/dense:suite",
+        "//bench/keyed:suite",
+    ],
+) for name in ("bench", "libbench.so")]

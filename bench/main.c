@@ -1,4 +1,10 @@
-/* The benchmark as a standalone binary, with the peers that need no Python. */
-#include "bench/bench.h"
+/* The benchmark's entry points: main has the peers that need no Python, and main.py brings the rest to bench_main. */
+#include "bench/harness/harness.h"
 
-int main(int argc, char **argv) { return bench_main(argc, argv, NULL, 0); }
+extern const suite KEYED, DENSE;
+
+int bench_main(int argc, char **argv, const contender *more_peers) {
+  return run_suites((const suite *[]){&KEYED, &DENSE, NULL}, more_peers, argc, argv);
+}
+
+int main(int argc, char **argv) { return bench_main(argc, argv, NULL); }

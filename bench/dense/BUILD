@@ -2,27 +2,19 @@ load("//tools:rules.bzl", "C11", "cuda_library")
 
 cuda_library(
     name = "gpu_code",
-    srcs = [
-        "cub_peer.cu",
-        "data.cu",
-    ],
-    hdrs = ["bench.h"],
+    srcs = glob(["*.cu"]),
+    hdrs = ["dense.h"],
     copts = ["--extended-lambda"],
-    deps = ["//bench:common"],
+    deps = ["//bench/harness:gpu_code"],
 )
 
-cc_binary(
-    name = "dense",
-    srcs = [
-        "main.c",
-        "packmin.c",
-        "packmin.h",
-    ],
+cc_library(
+    name = "suite",
+    srcs = ["cases.c"],
     copts = C11,
+    visibility = ["//bench:__pkg__"],
     deps = [
         ":gpu_code",
-        "//kernels/dense",
-        "//lib:internal",
-        "//lib:packmin",
+        "//bench/harness",
     ],
 )

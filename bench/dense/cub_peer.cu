@@ -1,4 +1,4 @@
-// CUB's device-wide algorithms on the same tasks: one segmented call, or one plain call for each row.
+// CUB's device-wide algorithms on the dense jobs: one segmented call, or one plain call for each row.
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/transform_iterator.h>
 
@@ -6,16 +6,16 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_reduce.cuh>
 
-#include "bench/dense/bench.h"
+#include "bench/dense/dense.h"
 
 using Pair = cub::KeyValuePair<int, float>;
 
-struct Times {
+struct MultiplyBy {
   int factor;
   __host__ __device__ int operator()(int i) const { return i * factor; }
 };
 
-struct Over {
+struct DivideBy {
   unsigned divisor;
   __host__ __device__ unsigned operator()(int i) const { return (unsigned)i / divisor; }
 };
@@ -53,41 +53,42 @@ static auto counted(Function function, int from = 0) {
   return thrust::make_transform_iterator(thrust::counting_iterator<int>(from), function);
 }
 
-// CUB 3.0 has no top-k.
-int with_cub_segmented(const dense_case *c) {
-  size_t bytes = c->scratch_bytes;
-  int width = (int)c->columns;
-  int count = (int)(c->rows * c->columns);
-  WritePair pairs_out = {c->out_values, c->out_columns, (unsigned)width};
-  auto rows = counted(Over{(unsigned)width});
-  if (c->task == TOP_8 || c->rows == 1) return 0;
-  if (c->task == RUNNING_SUM) {
-    MUST(cub::DeviceScan::InclusiveSumByKey(c->scratch, bytes, rows, c->data, c->out_values, count));
-  } else if (c->task == RUNNING_ARGMIN) {
-    MUST(cub::DeviceScan::InclusiveScanByKey(c->scratch, bytes, rows, counted(ReadPair{c->data}), pairs_out,
-                                             cub::ArgMin(), count));
+// CUB 3.0 has no top-n.
+int with_cub_segmented(const bench_job *job) {
+  if (job->n > 1 || job->rows == 1) return 0;
+  size_t bytes = job->scratch_bytes;
+  int width = (int)job->columns;
+  int count = (int)(job->rows * job->columns);
+  float *in = (float *)job->values;
+  WritePair out = {(float *)job->out_values, job->out_positions, (unsigned)width};
+  auto rows = counted(DivideBy{(unsigned)width});
+  if (job->is_sum) {
+    MUST(cub::DeviceScan::InclusiveSumByKey(job->scratch, bytes, rows, in, out.values, count));
+  } else if (job->is_scan) {
+    MUST(cub::DeviceScan::InclusiveScanByKey(job->scratch, bytes, rows, counted(ReadPair{in}), out, cub::ArgMin(),
+                                             count));
   } else {
-    MUST(cub::DeviceSegmentedReduce::ArgMin(c->scratch, bytes, c->data, pairs_out, (int64_t)c->rows,
-                                            counted(Times{width}), counted(Times{width}, 1)));
+    MUST(cub::DeviceSegmentedReduce::ArgMin(job->scratch, bytes, in, out, (int64_t)job->rows,
+                                            counted(MultiplyBy{width}), counted(MultiplyBy{width}, 1)));
   }
   return 1;
 }
 
-int with_cub_for_each_row(const dense_case *c) {
+int with_cub_for_each_row(const bench_job *job) {
   const uint64_t too_many_launches = 257;
-  if (c->task == TOP_8 || c->rows >= too_many_launches) return 0;
-  int width = (int)c->columns;
-  for (uint64_t row = 0, at = 0; row < c->rows; row++, at += c->columns) {
-    size_t bytes = c->scratch_bytes;
-    if (c->task == RUNNING_SUM) {
-      MUST(cub::DeviceScan::InclusiveSum(c->scratch, bytes, c->data + at, c->out_values + at, width));
-    } else if (c->task == RUNNING_ARGMIN) {
-      WritePair write = {c->out_values + at, c->out_columns + at, (unsigned)width};
-      MUST(cub::DeviceScan::InclusiveScan(c->scratch, bytes, counted(ReadPair{c->data + at}), write, cub::ArgMin(),
-                                          width));
+  if (job->n > 1 || job->rows >= too_many_launches) return 0;
+  int width = (int)job->columns;
+  float *values = (float *)job->out_values;
+  for (uint64_t row = 0, at = 0; row < job->rows; row++, at += job->columns) {
+    size_t bytes = job->scratch_bytes;
+    float *in = (float *)job->values + at;
+    if (job->is_sum) {
+      MUST(cub::DeviceScan::InclusiveSum(job->scratch, bytes, in, values + at, width));
+    } else if (job->is_scan) {
+      WritePair out = {values + at, job->out_positions + at, (unsigned)width};
+      MUST(cub::DeviceScan::InclusiveScan(job->scratch, bytes, counted(ReadPair{in}), out, cub::ArgMin(), width));
     } else {
-      MUST(
-          cub::DeviceReduce::ArgMin(c->scratch, bytes, c->data + at, c->out_values + row, c->out_columns + row, width));
+      MUST(cub::DeviceReduce::ArgMin(job->scratch, bytes, in, values + row, job->out_positions + row, width));
     }
   }
   return 1;

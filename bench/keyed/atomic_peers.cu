@@ -1,21 +1,22 @@
-// The peers that update a table with atomics, and the header's one-liner beside them.
+// The keyed peers that update a table with atomics, and the header's one-liner beside them.
 #include <cuda/atomic>
 
-#include "bench/peer.cuh"
+#include "bench/keyed/peer.cuh"
 
 template <class Item>
-static __device__ __forceinline__ Item look(Item *at) {
+static __device__ __forceinline__ Item load_relaxed(Item *at) {
   return cuda::atomic_ref<Item, cuda::thread_scope_device>(*at).load(cuda::memory_order_relaxed);
 }
 
 template <class Item>
 static Item *cleared(const bench_job &job, size_t *used, u64 count) {
-  Item *items = carve<Item>(&job, used, count);
+  Item *items = take_scratch<Item>(job, used, count);
   MUST(cudaMemsetAsync(items, 0xFF, count * sizeof(Item)));
   return items;
 }
 
-// A packed word, a look, and atomicMin; for top-n, a cascade of them.
+// Packs a value and its row in a word, and calls atomicMin only if a plain load shows that it may win. For top-n, a
+// cascade of them.
 template <class Value, int OP>
 struct LookAndMin {
   static __device__ u64 pack(float value, unsigned row) {
@@ -25,26 +26,26 @@ struct LookAndMin {
 
   static int run(bench_job job) {
     size_t used = 0;
-    u64 *table = cleared<u64>(job, &used, cells_of(&job) * job.n);
+    u64 *table = cleared<u64>(job, &used, job.slots);
     unsigned n = job.n;
     if (n == 1) {
       each_row<float, OP>(job, [=] __device__(unsigned cell, float value, unsigned row) {
-        if (pack(value, row) < look(table + cell)) atomicMin(table + cell, pack(value, row));
+        if (pack(value, row) < load_relaxed(table + cell)) atomicMin(table + cell, pack(value, row));
       });
     } else {
       each_row<float, OP>(job, [=] __device__(unsigned cell, float value, unsigned row) {
         u64 *slots = table + (u64)cell * n;
         u64 word = pack(value, row);
-        if (word >= look(slots + n - 1)) return;
+        if (word >= load_relaxed(slots + n - 1)) return;
         unsigned i = 0;
-        while (i < n - 1 && look(slots + i) < word) i++;
+        while (i < n - 1 && load_relaxed(slots + i) < word) i++;
         for (; i < n && word != ~0ULL; i++) word = max(word, atomicMin(slots + i, word));
       });
     }
-    each(cells_of(&job) * n, [=] __device__(u64 slot) {
+    each(job.slots, [=] __device__(u64 slot) {
       unsigned high = (unsigned)(table[slot] >> 32);
       unsigned low = (unsigned)table[slot];
-      if (OP == PKM_MIN || OP == PKM_MAX) return put_result(job, slot, unsorted<OP>(high), low);
+      if (OP == PKM_MIN || OP == PKM_MAX) return put_result(job, slot, from_sortable<OP>(high), low);
       put_result(job, slot, __uint_as_float(low), OP == PKM_FIRST ? high : ~high - 1);
     });
     return 1;
@@ -62,16 +63,17 @@ struct LookAndMin<double, OP> {
     constexpr bool BY_VALUE = OP == PKM_MIN || OP == PKM_MAX;
     if (BY_VALUE) {
       each_row<double, OP>(job, [=] __device__(unsigned cell, double value, unsigned) {
-        if (sortable<OP>(value) < look(keys + cell)) atomicMin(keys + cell, sortable<OP>(value));
+        if (sortable<OP>(value) < load_relaxed(keys + cell)) atomicMin(keys + cell, sortable<OP>(value));
       });
     }
     each_row<double, OP>(job, [=] __device__(unsigned cell, double value, unsigned row) {
       unsigned rank = OP == PKM_LAST ? ~(row + 1) : row;
-      if ((!BY_VALUE || sortable<OP>(value) == keys[cell]) && rank < look(ranks + cell)) atomicMin(ranks + cell, rank);
+      if ((!BY_VALUE || sortable<OP>(value) == keys[cell]) && rank < load_relaxed(ranks + cell))
+        atomicMin(ranks + cell, rank);
     });
     each(cells_of(&job), [=] __device__(u64 cell) {
       unsigned row = OP == PKM_LAST ? ~ranks[cell] - 1 : ranks[cell];
-      double value = BY_VALUE || row == NO_ROW ? unsorted<OP>(keys[cell]) : ((const double *)job.values)[row];
+      double value = BY_VALUE || row == NO_ROW ? from_sortable<OP>(keys[cell]) : ((const double *)job.values)[row];
       put_result(job, cell, value, row);
     });
     return 1;
@@ -81,7 +83,7 @@ struct LookAndMin<double, OP> {
 template <class Value, int OP>
 struct OneLiner {
   static int run(bench_job job) {
-    if (job.n > 1 || job.type != PKM_F32) return 0;
+    if (job.n > 1 || job.value_bytes != 4) return 0;
     size_t used = 0;
     pkm_word *table = cleared<pkm_word>(job, &used, cells_of(&job));
     each_row<float, OP>(job, [=] __device__(unsigned cell, float value, unsigned row) {
@@ -103,7 +105,7 @@ struct RowCas {
     unsigned *rows = cleared<unsigned>(job, &used, cells_of(&job));
     const Value *values = (const Value *)job.values;
     each_row<Value, OP>(job, [=] __device__(unsigned cell, Value value, unsigned row) {
-      unsigned held = look(rows + cell);
+      unsigned held = load_relaxed(rows + cell);
       while (held == NO_ROW || beats(OP, value, row, values[held], held)) {
         unsigned found = atomicCAS(rows + cell, held, row);
         if (found == held) break;
@@ -137,7 +139,7 @@ struct LockForEveryRow {
 
   static int run(bench_job job) {
     size_t used = 0;
-    Entry *table = cleared<Entry>(job, &used, cells_of(&job) * job.n);
+    Entry *table = cleared<Entry>(job, &used, job.slots);
     unsigned *locks = cleared<unsigned>(job, &used, cells_of(&job));
     unsigned n = job.n;
     each_row<Value, OP>(job, [=] __device__(unsigned cell, Value value, unsigned row) {
@@ -148,7 +150,7 @@ struct LockForEveryRow {
       insert(table + (u64)cell * n, n, value, row);
       lock.store(~0U, cuda::memory_order_release);
     });
-    each(cells_of(&job) * n, [=] __device__(u64 slot) { put_result(job, slot, table[slot].value, table[slot].row); });
+    each(job.slots, [=] __device__(u64 slot) { put_result(job, slot, table[slot].value, table[slot].row); });
     return 1;
   }
 };

@@ -1,8 +1,8 @@
-// The peer with no atomics: CUB's stable radix sort by (cell, value), on only the bits in use, then each cell's
+// The keyed peer with no atomics: CUB's stable radix sort by (cell, value), on only the bits in use, then each cell's
 // first n. A double does not fit one key beside its cell, so it is sorted by value and then by cell.
 #include <cub/device/device_radix_sort.cuh>
 
-#include "bench/peer.cuh"
+#include "bench/keyed/peer.cuh"
 
 static void sort_pairs(const bench_job &job, size_t used, cub::DoubleBuffer<u64> &keys,
                        cub::DoubleBuffer<unsigned> &rows, int first_bit, int end_bit) {
@@ -17,8 +17,9 @@ struct SortAndPick {
     constexpr bool TWO_SORTS = BY_VALUE && sizeof(Value) == 8;
     if (job.rows * 25 + (1 << 20) > job.scratch_bytes) return 0;
     size_t used = 0;
-    cub::DoubleBuffer<u64> keys(carve<u64>(&job, &used, job.rows), carve<u64>(&job, &used, job.rows));
-    cub::DoubleBuffer<unsigned> rows(carve<unsigned>(&job, &used, job.rows), carve<unsigned>(&job, &used, job.rows));
+    cub::DoubleBuffer<u64> keys(take_scratch<u64>(job, &used, job.rows), take_scratch<u64>(job, &used, job.rows));
+    cub::DoubleBuffer<unsigned> rows(take_scratch<unsigned>(job, &used, job.rows),
+                                     take_scratch<unsigned>(job, &used, job.rows));
     u64 *key = keys.Current();
     unsigned *row = rows.Current();
     each_row<Value, OP>(job, [=] __device__(unsigned cell, Value value, unsigned number) {
@@ -37,8 +38,8 @@ struct SortAndPick {
 
     key = keys.Current();
     row = rows.Current();
-    MUST(cudaMemsetAsync(job.out_values, 0xFF, cells_of(&job) * job.n * sizeof(Value)));
-    MUST(cudaMemsetAsync(job.out_rows, 0xFF, cells_of(&job) * job.n * sizeof(int64_t)));
+    MUST(cudaMemsetAsync(job.out_values, 0xFF, job.slots * sizeof(Value)));
+    MUST(cudaMemsetAsync(job.out_positions, 0xFF, job.slots * sizeof(int64_t)));
     each(job.rows, [=] __device__(u64 i) {
       u64 cell = key[i] >> 32;
       if (i > 0 && key[i - 1] >> 32 == cell) return;

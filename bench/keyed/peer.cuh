@@ -1,10 +1,20 @@
-// What the hand-written peers share. The op is a template argument, as it would be fixed in their authors' kernels.
-#ifndef BENCH_PEER_CUH
-#define BENCH_PEER_CUH
+// What the hand-written keyed peers share. The op is a template argument, as it is fixed in such kernels.
+#ifndef BENCH_KEYED_PEER_CUH
+#define BENCH_KEYED_PEER_CUH
 
-#include "bench/device.cuh"
+#include "bench/harness/device.cuh"
+#include "bench/keyed/keyed.h"
 
 constexpr unsigned NO_ROW = ~0U;
+
+// Takes the next array from the job's scratch.
+template <class Item>
+static Item *take_scratch(const bench_job &job, size_t *used, u64 count) {
+  char *at = job.scratch + *used;
+  *used += (count * sizeof(Item) + 255) / 256 * 256;
+  MUST(*used <= job.scratch_bytes ? cudaSuccess : cudaErrorMemoryAllocation);
+  return (Item *)at;
+}
 
 // Instantiates Peer<Value, OP>::run for the job.
 template <template <class, int> class Peer, class Value>
@@ -20,7 +30,7 @@ static int run_with_op(const bench_job *job) {
 template <template <class, int> class Peer>
 static int run_peer(const bench_job *job) {
   if (job->rows >= NO_ROW) return 0;
-  return job->type == PKM_F64 ? run_with_op<Peer, double>(job) : run_with_op<Peer, float>(job);
+  return job->value_bytes == 8 ? run_with_op<Peer, double>(job) : run_with_op<Peer, float>(job);
 }
 
 // Calls visit(cell, value, row) for every row. Under last, it starts from the end, where the winners are.
@@ -29,15 +39,15 @@ static void each_row(bench_job job, Visit visit) {
   each(job.rows, [=] __device__(u64 i) {
     u64 row = OP == PKM_LAST ? job.rows - 1 - i : i;
     Value value = __ldcs((const Value *)job.values + row);
-    visit(job.points ? cell_at(job, __ldcs(job.x + row), __ldcs(job.y + row)) : __ldcs(job.index + row), value,
-          (unsigned)row);
+    visit(job.source == BY_PIXEL ? cell_at(job, __ldcs(job.x + row), __ldcs(job.y + row)) : __ldcs(job.index + row),
+          value, (unsigned)row);
   });
 }
 
 template <class Value>
 static __device__ __forceinline__ void put_result(const bench_job &job, u64 slot, Value value, unsigned row) {
   ((Value *)job.out_values)[slot] = row == NO_ROW ? (Value)NAN : value;
-  job.out_rows[slot] = row == NO_ROW ? -1 : (int64_t)row;
+  job.out_positions[slot] = row == NO_ROW ? -1 : (int64_t)row;
 }
 
 // The usual order-preserving bits of a float, and their inverse.
@@ -54,13 +64,13 @@ static __device__ __forceinline__ u64 sortable(double value) {
 }
 
 template <int OP>
-static __device__ __forceinline__ float unsorted(unsigned key) {
+static __device__ __forceinline__ float from_sortable(unsigned key) {
   key ^= OP == PKM_MAX ? ~0U : 0;
   return __uint_as_float(key >> 31 ? key ^ 0x80000000U : ~key);
 }
 
 template <int OP>
-static __device__ __forceinline__ double unsorted(u64 key) {
+static __device__ __forceinline__ double from_sortable(u64 key) {
   key ^= OP == PKM_MAX ? ~0ULL : 0;
   return __longlong_as_double((long long)(key >> 63 ? key ^ 1ULL << 63 : ~key));
 }

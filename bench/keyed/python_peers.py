@@ -1,14 +1,8 @@
-"""Runs the benchmark with PyTorch and Datashader's CUDA kernels among its peers.
+"""PyTorch and Datashader's CUDA kernels on the keyed jobs."""
 
-usage: python_peers.py LIBBENCH.SO [the benchmark's flags]
-"""
-
-import ctypes
 import sys
-import traceback
 import types
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import cupy
@@ -16,63 +10,20 @@ import numpy as np
 import pandas as pd
 import torch
 
-F64 = 4
-MIN, MAX, FIRST, LAST = range(4)
-
-
-class Job(ctypes.Structure):
-    """bench_job, in bench.h."""
-
-    _fields_ = (
-        ("rows", ctypes.c_uint64),
-        *((name, ctypes.c_uint32) for name in ("width", "height", "n", "type", "op", "points")),
-        *((name, ctypes.c_void_p) for name in ("index", "x", "y", "values", "out_values", "out_rows")),
-    )
-
-    def array(self, name: str, dtype: str | None = None) -> Any:
-        length = self.width * self.height * self.n if name.startswith("out_") else self.rows
-        kind = np.dtype(dtype or ("f8" if self.type == F64 else "f4"))
-        memory = cupy.cuda.UnownedMemory(getattr(self, name), length * kind.itemsize, None)
-        return cupy.ndarray(length, kind, cupy.cuda.MemoryPointer(memory, 0))
-
-
-Contender = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(Job))
-
-
-class Peer(ctypes.Structure):
-    """peer, in bench.h."""
-
-    _fields_ = (
-        ("name", ctypes.c_char_p),
-        ("run", Contender),
-        ("prepare", Contender),
-        ("patience_ms", ctypes.c_double),
-        ("ties_may_vary", ctypes.c_int),
-    )
-
-
-def contender(function: Callable[[Job], bool]) -> Any:
-    def call(job: Any) -> bool:
-        try:
-            return function(job.contents)
-        except Exception:  # It cannot pass through C. The outputs stay unwritten, and so are reported as wrong.
-            traceback.print_exc()
-            return True
-
-    return Contender(call)
+from bench.harness.bridge import BY_INDEX, BY_PIXEL, FIRST, LAST, MAX, MIN, Job
 
 
 class Torch:
     """scatter_reduce, and a second pass for the row. Its int64 index and its row numbers are made beforehand."""
 
     def prepare(self, job: Job) -> bool:
-        if job.points or job.n > 1:
+        if job.source != BY_INDEX or job.n > 1:
             return False
         self.index = torch.from_dlpack(job.array("index", "i4")).long()
         self.numbers = torch.arange(job.rows, device="cuda")
         self.values = torch.from_dlpack(job.array("values"))
         self.out_values = torch.from_dlpack(job.array("out_values"))
-        self.out_rows = torch.from_dlpack(job.array("out_rows", "i8"))
+        self.out_rows = torch.from_dlpack(job.array("out_positions", "i8"))
         return True
 
     def run(self, job: Job) -> bool:
@@ -135,30 +86,12 @@ class Datashader:
         return pipeline(ds.glyphs.Point("x", "y"), frame, self.schema, canvas, reduction, cuda=True).data.ravel()
 
     def prepare(self, job: Job) -> bool:
-        return bool(job.points) and job.op == MIN
+        return bool(job.source == BY_PIXEL and job.op == MIN)
 
     def run(self, job: Job) -> bool:
         values = job.array("values")
         frame = Frame(x=Column(job.array("x")), y=Column(job.array("y")), v=Column(values))
         rows = self.winners(frame, job.width, job.height, job.n)
-        job.array("out_rows", "i8")[:] = rows
+        job.array("out_positions", "i8")[:] = rows
         job.array("out_values")[:] = cupy.where(rows < 0, np.nan, values[rows])
         return True
-
-
-def make_peers() -> Any:
-    by_torch, by_datashader = Torch(), Datashader()
-    return (Peer * 2)(
-        Peer(b"torch", contender(by_torch.run), contender(by_torch.prepare), 0, False),
-        # Patient enough for a whole Gaussian, which takes it most of a second.
-        Peer(b"datashader", contender(by_datashader.run), contender(by_datashader.prepare), 300, True),
-    )
-
-
-def main(arguments: list[str], peers: Any) -> int:
-    words = (ctypes.c_char_p * (len(arguments) + 1))(*map(str.encode, arguments))
-    return int(ctypes.CDLL(arguments[0]).bench_main(len(arguments), words, peers, len(peers)))
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:], make_peers()))

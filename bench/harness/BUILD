@@ -1,0 +1,35 @@
+load("//tools:rules.bzl", "C11", "cuda_library")
+
+package(default_visibility = ["//bench:__subpackages__"])
+
+cuda_library(
+    name = "gpu_code",
+    srcs = [
+        "check.cu",
+        "floor.cu",
+    ],
+    hdrs = [
+        "device.cuh",
+        "job.h",
+    ],
+    copts = ["--extended-lambda"],
+    deps = ["//lib:header"],
+)
+
+cc_library(
+    name = "harness",
+    srcs = glob(["*.c"]) + ["timing.h"],
+    hdrs = [
+        "harness.h",
+        "library.h",
+    ],
+    copts = C11,
+    linkopts = [
+        "-ldl",
+        "-lm",
+    ],
+    deps = [
+        ":gpu_code",
+        "//lib:packmin",
+    ],
+)

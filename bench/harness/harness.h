@@ -1,0 +1,52 @@
+/* The benchmark's harness. A suite lists its cases and its contenders; the harness times, checks and reports them. */
+#ifndef BENCH_HARNESS_HARNESS_H
+#define BENCH_HARNESS_HARNESS_H
+
+#include "bench/harness/job.h"
+#include "bench/harness/library.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* The elements of a full-sized case. On a larger one, only Packmin with default options is timed. */
+#define FULL_SIZE (1ULL << 28)
+
+/* bridge.py mirrors this. A list of them ends with one that has no name. */
+typedef struct {
+  const char *name;
+  job_function *run;
+  job_function *prepare; /* if given, called untimed on each new input; 0 if the contender cannot do the job */
+  double patience_ms;    /* a prefix of the rows may take this long, beyond twice Packmin's time for all of them */
+  int ties_may_vary;     /* it promises the right values, but any of the positions that have them */
+  int is_packmin;        /* it calls the job's library */
+} contender;
+
+typedef struct {
+  /* Each repeat is queued behind a kernel that empties L2, so the host's time counts only if the GPU runs dry.
+   * Otherwise it starts on an idle stream, and the host's time to queue it counts too. */
+  int cold_cache;
+  int stops_slow_peers; /* see time_on_prefixes */
+  unsigned most_repeats;
+  double budget_ms; /* repeats end at the first odd count, from 3, that has taken this long in all */
+  double slow_ms;   /* or at the second, if that alone takes this long */
+} timing_method;
+
+typedef struct {
+  void (*add_cases)(const char *cities_path);
+  void (*make_input)(const bench_job *job);
+  const contender *contenders; /* the first is Packmin with default options */
+  timing_method method;
+} suite;
+
+/* For add_cases. The harness gives the job its arrays, and names the case "job_name/input_name/size". */
+void add_case(const suite *owner, bench_job job, const char *job_name, const char *input_name);
+
+/* The whole benchmark. `suites` ends with NULL, and `more_peers` may be NULL. Returns an exit status. */
+int run_suites(const suite *const *suites, const contender *more_peers, int argc, char **argv);
+
+static inline pkm_type type_of(const bench_job *job) { return job->value_bytes == 8 ? PKM_F64 : PKM_F32; }
+
+static inline void must_succeed(pkm_status status, const pkm_error *error) {
+  if (status != PKM_OK) errx(1, "%s", error->message);
+}
+
+#endif

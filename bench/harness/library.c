@@ -1,0 +1,23 @@
+/* Finds Packmin's functions in the build that is linked in, or in a shared library. */
+#include "bench/harness/library.h"
+
+#include <dlfcn.h>
+#include <err.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#define LINKED(function) function,
+const library LINKED_LIBRARY = {EACH_LIBRARY_FUNCTION(LINKED)};
+
+const library *load_library(const char *path) {
+  /* Given a bare name, dlopen would search the system, or hand back another build with that soname. */
+  char full_path[PATH_MAX];
+  library *loaded = malloc(sizeof *loaded);
+  if (!loaded || !realpath(path, full_path)) err(2, "%s", path);
+  void *handle = dlopen(full_path, RTLD_NOW | RTLD_LOCAL);
+  if (!handle) errx(2, "%s", dlerror());
+#define LOAD(function) \
+  if (!(*(void **)&loaded->function = dlsym(handle, #function))) errx(2, "%s", dlerror());
+  EACH_LIBRARY_FUNCTION(LOAD)
+  return loaded;
+}

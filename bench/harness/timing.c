@@ -1,0 +1,122 @@
+/* Times contenders on the GPU's clock, and checks every result that it times. */
+#include "bench/harness/timing.h"
+
+#include <stdlib.h>
+
+static double time_once(const timing_method *method, job_function *run, const bench_job *job) {
+  static cudaEvent_t start;
+  static cudaEvent_t stop;
+  if (!start) MUST(cudaEventCreate(&start));
+  if (!stop) MUST(cudaEventCreate(&stop));
+  if (method->cold_cache) {
+    evict_cache(job);
+  } else {
+    MUST(cudaDeviceSynchronize());
+  }
+  MUST(cudaEventRecord(start, 0));
+  int ran = run(job);
+  MUST(cudaEventRecord(stop, 0));
+  MUST(cudaEventSynchronize(stop));
+  float ms;
+  MUST(cudaEventElapsedTime(&ms, start, stop));
+  return ran ? ms : 0;
+}
+
+/* So that a contender cannot pass on the outputs of the one before. With a warm cache the values are left alone, as
+ * writing them would push more of the input out of L2. */
+static void spoil_outputs(const contest *shared) {
+  const bench_job *job = &shared->job;
+  if (job->out_positions) MUST(cudaMemsetAsync(job->out_positions, 0x55, job->slots * sizeof(int64_t), 0));
+  if (job->out_positions && !shared->method->cold_cache) return;
+  MUST(cudaMemsetAsync(job->out_values, 0x55, job->slots * job->value_bytes, 0));
+}
+
+static int is_right(contest *shared, const contender *who) {
+  if (who->ties_may_vary) return outputs_are_right(&shared->job, 1);
+  if (shared->digest) return outputs_digest(&shared->job) == shared->digest;
+  if (!outputs_are_right(&shared->job, 0)) return 0;
+  shared->digest = outputs_digest(&shared->job);
+  return 1;
+}
+
+static int rising(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Sorts the numbers. Of two in the middle, it gives the lower: of only two calls, the first may have loaded code. */
+static double median(double *numbers, size_t count) {
+  qsort(numbers, count, sizeof *numbers, rising);
+  return numbers[(count - 1) / 2];
+}
+
+static double time_and_check(contest *shared, const contender *who, int *wrong) {
+  int has_outputs = who->run != move_bytes;
+  if (has_outputs) spoil_outputs(shared);
+  double ms = time_once(shared->method, who->run, &shared->job);
+  if (has_outputs && ms > 0) *wrong |= !is_right(shared, who);
+  return ms;
+}
+
+timing time_contender(contest *shared, const contender *who) {
+  const timing_method *method = shared->method;
+  timing out = {0, shared->job.rows, 0};
+  double times[method->most_repeats];
+  double spent = 0;
+  size_t count = 0;
+  do {
+    spent += times[count++] = time_and_check(shared, who, &out.wrong);
+    if (spent == 0) return out;
+  } while (count < 2 || (count < method->most_repeats && times[1] < method->slow_ms &&
+                         (count % 2 == 0 || spent < method->budget_ms)));
+  out.ms = median(times, count);
+  return out;
+}
+
+timing time_on_prefixes(contest *shared, const contender *who, double enough_ms) {
+  bench_job prefix = shared->job;
+  for (prefix.rows = 1024; prefix.rows < shared->job.rows / 2; prefix.rows *= 4) {
+    /* A slow call may have been loading code or growing a pool, so it takes a second one to stop. */
+    double ms = time_once(shared->method, who->run, &prefix);
+    if (ms > enough_ms) ms = time_once(shared->method, who->run, &prefix);
+    if (ms > enough_ms) return (timing){ms, prefix.rows, !outputs_are_right(&prefix, who->ties_may_vary)};
+  }
+  return time_contender(shared, who);
+}
+
+static void time_pair(contest *shared, const contender *who, const library *baseline, comparison *out) {
+  const library *own = shared->job.library;
+  shared->job.library = baseline;
+  out->baseline_ms = time_and_check(shared, who, &out->wrong);
+  shared->job.library = own;
+  out->ms = time_and_check(shared, who, &out->wrong);
+}
+
+comparison compare_builds(contest *shared, const contender *who, const library *baseline) {
+  enum { MOST_PAIRS = 401 };
+  /* Each round starts afresh, and stops at an odd count of pairs, between its least and most, once past its budget. */
+  static const struct {
+    size_t least_pairs, most_pairs;
+    double budget_ms;
+  } rounds[] = {{3, 15, 8}, {7, 75, 30}, {15, MOST_PAIRS, 100}};
+  /* Below the limit, so that a slowdown near it does not pass on one lucky round. */
+  const double suspect_ratio = 1.02;
+
+  comparison out = {0};
+  time_pair(shared, who, baseline, &out); /* to warm both up, and for the full check */
+  for (size_t r = 0; r < COUNT_OF(rounds) && (r == 0 || out.ratio > suspect_ratio); r++) {
+    double times[MOST_PAIRS];
+    double baseline_times[MOST_PAIRS];
+    double ratios[MOST_PAIRS];
+    double spent = 0;
+    size_t count = 0;
+    while (count < rounds[r].least_pairs || count % 2 == 0 ||
+           (count < rounds[r].most_pairs && spent < rounds[r].budget_ms)) {
+      time_pair(shared, who, baseline, &out);
+      spent += times[count] = out.ms;
+      spent += baseline_times[count] = out.baseline_ms;
+      ratios[count++] = out.ms / out.baseline_ms;
+    }
+    out = (comparison){median(times, count), median(baseline_times, count), median(ratios, count), out.wrong};
+  }
+  return out;
+}
