@@ -25,16 +25,21 @@ TARGETS = {  # as multiples of the floor
 PEERS = ["look-min", "row-cas", "cub-sort", "lock-every-row", "torch"]  # those that give the same answer
 
 Times = dict[str, Any]
-Cases = dict[tuple[str, str, int], Times]
+Cases = dict[tuple[str, str, int], Times]  # by job, input and rows
+DenseCases = dict[tuple[str, str, int, int], Times]  # and columns
 
 
-def load(name: str) -> tuple[str, Cases]:
+def load(name: str) -> tuple[str, Cases, DenseCases]:
     heading, *lines = map(json.loads, (ROOT / "bench/results" / name).read_text().splitlines())
-    cases = {}
+    keyed, dense = {}, {}
     for times in lines:
-        job, source, rows = times.pop("case").split("/")
-        cases[job, source, int(rows)] = times
-    return heading["device"], cases
+        job, source, size = times.pop("case").split("/")
+        rows, _, columns = size.partition("x")
+        if columns:
+            dense[job, source, int(rows), int(columns)] = times
+        else:
+            keyed[job, source, int(rows)] = times
+    return heading["device"], keyed, dense
 
 
 def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -86,7 +91,7 @@ def slowest(cases: Cases, who: str, against: str, limit: float) -> str:
     return table(["rows", f"cases above {limit:g}", "worst"], lines)
 
 
-def gpu_sections(cases: Cases) -> Iterator[str]:
+def keyed_sections(cases: Cases) -> Iterator[str]:
     full = {key[:2]: times for key, times in cases.items() if key[2] == FULL}
     yield "## Multiples of the floor, at 2^28 rows"
     yield "The targets are " + "; ".join(f"{job} {target:g}" for job, target in TARGETS.items()) + "."
@@ -149,6 +154,30 @@ def gpu_sections(cases: Cases) -> Iterator[str]:
     )
 
 
+def dense_row(rows: int, columns: int, times: Times) -> dict[str, str]:
+    cub = min((who for who in times if who.startswith("cub")), key=lambda who: times[who]["ms"], default="")
+    return {
+        "rows": f"{rows:,}",
+        "columns": f"{columns:,}",
+        "floor": ms(times, "floor"),
+        "packmin": ms(times, "packmin"),
+        "times the floor": f"{ratio(times, 'packmin', 'floor'):.2f}",
+        "best-shape": ms(times, "best-shape"),
+        "cub": ms(times, cub),
+        "torch": ms(times, "torch"),
+    }
+
+
+def dense_sections(cases: DenseCases) -> Iterator[str]:
+    yield "## Dense data"
+    yield "Milliseconds for about 2^28 random f32 elements. CUB's time is the better of its two ways."
+    for job in dict.fromkeys(key[0] for key in cases):
+        rows = [dense_row(*key[2:], times) for key, times in cases.items() if key[:2] == (job, "random")]
+        heading = [name for name in rows[0] if any(row[name] for row in rows)]
+        yield f"### {job}"
+        yield table(heading, ([row[name] for name in heading] for row in rows))
+
+
 def cpu_sections(device: str, cases: Cases) -> Iterator[str]:
     counts = list(next(iter(cases.values()))["packmin"])
     yield "## On the CPU"
@@ -182,15 +211,17 @@ def draw(device: str, cases: Cases) -> None:
 
 
 if __name__ == "__main__":
-    gpu, gpu_cases = load("gpu.jsonl")
-    draw(gpu, gpu_cases)
+    gpu, keyed_cases, dense_cases = load("gpu.jsonl")
+    cpu, cpu_cases, _ = load("cpu.jsonl")
+    draw(gpu, keyed_cases)
     parts = [
         "# Results",
         f"On an {gpu}. `./run bench report` makes this page from `bench/results`.\n"
         "[Benchmarks](benchmarks.md) gives the method, the names, and what bounds the misses.\n"
         "**Bold misses its target**, and > marks a peer that was stopped after only part of the rows.",
         "![Packmin beside the floor and its peers](results.svg)",
-        *gpu_sections(gpu_cases),
-        *cpu_sections(*load("cpu.jsonl")),
+        *keyed_sections(keyed_cases),
+        *dense_sections(dense_cases),
+        *cpu_sections(cpu, cpu_cases),
     ]
     (ROOT / "docs/results.md").write_text("\n\n".join(parts) + "\n")
