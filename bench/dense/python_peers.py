@@ -1,7 +1,6 @@
 """PyTorch on the dense jobs."""
 
 import torch
-
 from bench.harness.bridge import BY_MATRIX_ROW, Job
 
 

@@ -9,7 +9,6 @@ import cupy
 import numpy as np
 import pandas as pd
 import torch
-
 from bench.harness.bridge import BY_INDEX, BY_PIXEL, FIRST, LAST, MAX, MIN, Job
 
 
