@@ -83,12 +83,13 @@ timing time_on_prefixes(contest *shared, const contender *who, double enough_ms)
   return time_contender(shared, who);
 }
 
+/* The baseline goes second, so that the other build's first call cannot pass on a table that it left behind. */
 static void time_pair(contest *shared, const contender *who, const library *baseline, comparison *out) {
   const library *own = shared->job.library;
+  out->ms = time_and_check(shared, who, &out->wrong);
   shared->job.library = baseline;
   out->baseline_ms = time_and_check(shared, who, &out->wrong);
   shared->job.library = own;
-  out->ms = time_and_check(shared, who, &out->wrong);
 }
 
 comparison compare_builds(contest *shared, const contender *who, const library *baseline) {
