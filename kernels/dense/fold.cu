@@ -22,8 +22,8 @@ struct LibraryRule {
     return packed<State>(pkmi_combine(Family, job.type, job.op, unpacked(earlier), unpacked(later)));
   }
   PKMI_DEVICE State lift(pkm_type type, const char *elements, unsigned i, pkmi_u64 column) const {
-    return packed<State>(
-        pkmi_state_of(Family, type, pkmi_known_by_value(job.op), pkmi_element(type, elements, i), column));
+    int op = pkmi_has_words(Family) ? pkmi_known_by_value(job.op) : job.op;
+    return packed<State>(pkmi_state_of(Family, type, op, pkmi_element(type, elements, i), column));
   }
   PKMI_DEVICE State append(pkm_type type, State state, const char *elements, unsigned i, pkmi_u64 column) const {
     if constexpr (Family == PKMI_NARROW_WORDS) {

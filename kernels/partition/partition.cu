@@ -96,8 +96,9 @@ static __device__ __forceinline__ void flush(const Buckets &buckets, const Stage
 // True if neighbouring rows have neighbouring cells, so that their trips to the table coalesce as they are.
 template <int MODE>
 static __device__ __forceinline__ bool is_ordered(const Chunk<MODE> &chunk) {
-  pkmi_u32 cell = chunk.cell[0];
-  bool together = (__shfl_xor_sync(ALL_LANES, cell, 1) ^ cell) <= INTERLEAVE_MASK && (chunk.alive & 1);
+  constexpr int LAST = Chunk<MODE>::ROWS - 1;
+  pkmi_u32 cell = chunk.cell[LAST];
+  bool together = (__shfl_xor_sync(ALL_LANES, cell, 1) ^ cell) <= INTERLEAVE_MASK && (chunk.alive >> LAST & 1);
   return __popc(__ballot_sync(ALL_LANES, together)) >= PKMI_LANES / 2;
 }
 

@@ -56,6 +56,7 @@ static __device__ __forceinline__ void read_rows(const pkmi_source &source, cons
       rows[k].index = (pkmi_u32)read_index(source, listing.first + rows[k].row, reports);
     }
   }
+  if (strip.at + AT_ONCE <= strip.end) return;
   EACH_AT_ONCE(k) rows[k].index = strip.at + k < strip.end ? rows[k].index : NO_INDEX;
 }
 

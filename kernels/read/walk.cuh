@@ -5,13 +5,14 @@
 #include "kernels/read/chunk.cuh"
 
 struct Walk {
-  pkmi_u32 step, tile, warp;
+  pkmi_u32 step, chunk;
 };
 
 static __device__ __forceinline__ Walk start_walk(const pkmi_phase &phase, unsigned warp) {
   pkmi_u32 step = (pkmi_u32)phase.begin + blockIdx.x;
   const pkmi_order &order = phase.sweep.order;
-  return {step, __shfl_sync(ALL_LANES, (pkmi_u32)(step * order.stride % order.count), 0), warp};
+  pkmi_u32 tile = (pkmi_u32)(step * order.stride % order.count);
+  return {step, __shfl_sync(ALL_LANES, tile * PKMI_SWEEP_WARPS + warp, 0)};
 }
 
 // Finds the lane's first row in the warp's next chunk, or returns false at the end of the phase. So that no load needs
@@ -21,18 +22,22 @@ static __device__ __forceinline__ bool step_on(const pkmi_source &source, const 
                                                pkmi_u64 *first, unsigned *unread) {
   constexpr unsigned CHUNK_ROWS = ROWS * PKMI_LANES;
   const pkmi_sweep &sweep = phase.sweep;
-  pkmi_u32 count = (pkmi_u32)sweep.order.count;
+  pkmi_u32 chunks = (pkmi_u32)sweep.order.count * PKMI_SWEEP_WARPS;
+  pkmi_u32 leap = sweep.leap * PKMI_SWEEP_WARPS;
   pkmi_u64 start;
   do {
     if (walk->step >= (pkmi_u32)phase.end) return false;
-    start = (pkmi_u64)(walk->tile * PKMI_SWEEP_WARPS + walk->warp) * CHUNK_ROWS;
+    start = (pkmi_u64)walk->chunk * CHUNK_ROWS;
     walk->step += sweep.blocks;
-    walk->tile += walk->tile + sweep.leap >= count ? sweep.leap - count : sweep.leap;
+    walk->chunk += walk->chunk + leap >= chunks ? leap - chunks : leap;
   } while (start >= source.rows);
-  pkmi_u64 backed_up = min(start, source.rows - CHUNK_ROWS);
-  unsigned shared_rows = (unsigned)start - (unsigned)backed_up;
-  *first = backed_up + lane();
-  *unread = (1U << ROWS) - (1U << (shared_rows + PKMI_LANES - 1 - lane()) / PKMI_LANES);
+  *first = start + lane();
+  *unread = (1U << ROWS) - 1;
+  if (start > source.rows - CHUNK_ROWS) {
+    unsigned shared_rows = (unsigned)(start + CHUNK_ROWS - source.rows);
+    *first -= shared_rows;
+    *unread &= ~0U << (shared_rows + PKMI_LANES - 1 - lane()) / PKMI_LANES;
+  }
   return true;
 }
 

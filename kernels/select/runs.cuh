@@ -74,9 +74,8 @@ static __device__ __forceinline__ unsigned best_of_long_runs(const Chunk<MODE> &
 // True if most lanes have a survivor whose cell is also that of the row `apart` lanes away.
 template <int MODE>
 static __device__ __forceinline__ bool has_runs(const Chunk<MODE> &chunk, int apart) {
-  constexpr int MIDDLE = Chunk<MODE>::ROWS / 2;
-  bool in_run =
-      __shfl_xor_sync(ALL_LANES, chunk.cell[MIDDLE], apart) == chunk.cell[MIDDLE] && (chunk.alive >> MIDDLE & 1);
+  constexpr int LAST = Chunk<MODE>::ROWS - 1;  // a batch's last chunk may have only its last rows
+  bool in_run = __shfl_xor_sync(ALL_LANES, chunk.cell[LAST], apart) == chunk.cell[LAST] && (chunk.alive >> LAST & 1);
   return __popc(__ballot_sync(ALL_LANES, in_run)) >= PKMI_LANES / 2;
 }
 

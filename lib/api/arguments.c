@@ -32,14 +32,14 @@ pkm_status pkmi_take_array(pkmi_call *call, const char *name, const void *data, 
 }
 
 pkm_status pkmi_take_column(pkmi_call *call, const char *name, pkm_column column, uint64_t count) {
-  if (!pkmi_type_bytes(column.type)) {
+  if (!pkmi_is_type(column.type)) {
     return PKMI_REFUSE(call, "%s.type is %d, which is not the type of a column", name, (int)column.type);
   }
   return pkmi_take_array(call, name, column.data, count, pkmi_type_bytes(column.type));
 }
 
 pkm_status pkmi_check_type(const pkmi_call *call, const char *name, pkm_type type) {
-  if (type == PKM_NO_TYPE || pkmi_type_bytes(type)) return PKM_OK;
+  if (type == PKM_NO_TYPE || pkmi_is_type(type)) return PKM_OK;
   return PKMI_REFUSE(call, "%s.type is %d, which is not a pkm_type", name, (int)type);
 }
 

@@ -20,15 +20,20 @@
   X(PKM_I8, 1, PKMI_I32, __VA_ARGS__)   \
   X(PKM_TIME64, 8, PKMI_TIME, __VA_ARGS__)
 
-#define PKMI_BYTES_IF(listed, bytes, kind, type) (type) == listed ? bytes:
-#define PKMI_KIND_IF(listed, bytes, kind, type) (type) == listed ? kind:
+/* Sizes and kinds are looked up in a constant with 4 bits for each type, which takes a kernel two instructions. */
+#define PKMI_OR_BYTES(listed, bytes, kind, ...) | (pkmi_u64)(bytes) << 4 * (listed)
+#define PKMI_OR_KIND(listed, bytes, kind, ...) | (pkmi_u64)(kind) << 4 * (listed)
+#define PKMI_NIBBLE(entry, type) ((0 PKMI_TYPES(entry, )) >> 4 * ((type) & 15) & 15)
 #define PKMI_CALL_IF(listed, bytes, kind, function, ...) \
   case listed: function(listed, __VA_ARGS__); break;
 
-/* 0 for PKM_NO_TYPE, and for a number that is no type. */
-PKMI_INLINE unsigned pkmi_type_bytes(pkm_type type) { return PKMI_TYPES(PKMI_BYTES_IF, type) 0; }
+PKMI_INLINE unsigned pkmi_type_bytes(pkm_type type) { return (unsigned)PKMI_NIBBLE(PKMI_OR_BYTES, type); }
 
-PKMI_INLINE pkmi_kind pkmi_type_kind(pkm_type type) { return PKMI_TYPES(PKMI_KIND_IF, type) PKMI_U32; }
+/* PKM_NO_TYPE has no bytes, and the kind PKMI_U32. */
+PKMI_INLINE pkmi_kind pkmi_type_kind(pkm_type type) { return (pkmi_kind)PKMI_NIBBLE(PKMI_OR_KIND, type); }
+
+/* False for PKM_NO_TYPE too. */
+PKMI_INLINE int pkmi_is_type(pkm_type type) { return (unsigned)type < 16 && pkmi_type_bytes(type); }
 
 PKMI_INLINE int pkmi_type_is_signed(pkm_type type) {
   return pkmi_type_kind(type) == PKMI_I32 || pkmi_type_kind(type) == PKMI_I64;

@@ -43,8 +43,8 @@ solver_test(
         "first_that_loses_the_sign",
         "inverts and i64",
         "words.h",
-        "rank << 1 | payload >> 63",
-        "rank << 1",
+        "row_key << 1 | payload >> 63",
+        "row_key << 1",
         "decoding inverts packing",
     ),
     (

@@ -137,7 +137,7 @@ TEST_ON_BOTH(LongRows, FloatBytesAreTheSameWhenManyShareARow) {
   for (unsigned round = 0; round < 3; round++) {
     size_t mark = memory_mark();
     problem p = {.type = round ? PKM_F32 : PKM_F64, .op = round == 1 ? PKM_PROD : PKM_SUM, .rows = 1, .threads = 3};
-    p.columns = longest_run(&p) * (round < 2 ? 32768ULL : 77777) + 1;
+    p.columns = longest_strip(&p) * (round < 2 ? 32768ULL : 77777) + 1;
     p.data = make_terms(&seed, &p);
     check_same_bytes(on, p);
     release_to(mark);

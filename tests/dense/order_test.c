@@ -85,7 +85,7 @@ TEST_ON_BOTH(LongRows, OnePastEachGroupOfTilesMatchesTheOracle) {
   for (unsigned round = 0; round < 12 && !test_has_failed(); round++) {
     int three_levels = round >= 8;
     problem p = {.type = round / 4 == 1 ? PKM_F64 : PKM_F32, .op = ORDER_OPS[round / 4], .n = sizes[round % 4]};
-    p.columns = longest_run(&p) * (three_levels ? 32768ULL : 1024) + 1;
+    p.columns = longest_strip(&p) * (three_levels ? 32768ULL : 1024) + 1;
     p.rows = three_levels ? 1 : 3;
     p.threads = 3;
     check_random(on, &seed, p, round % 3 == 0 ? FALLING : NARROW_BAND);
@@ -95,7 +95,7 @@ TEST_ON_BOTH(LongRows, OnePastEachGroupOfTilesMatchesTheOracle) {
 TEST_ON_BOTH(LongRows, HundredsAreScannedInOnePass) {
   uint64_t seed = 9;
   problem p = {.type = PKM_F64, .op = PKM_MAX, .rows = 301, .padding = 1};
-  p.columns = longest_run(&p) * 128ULL + 1;
+  p.columns = longest_strip(&p) * 128ULL + 1;
   check_random(on, &seed, p, ANY_BITS);
 }
 

@@ -144,7 +144,7 @@ cc_test(
     ],
     sanitizers = sanitizers,
     deps = [
-        "//lib:internal",
+        "//lib/core",
         "//lib/stress:headers",
     ],
 ) for name, sanitizers in {

@@ -54,11 +54,11 @@ PKMI_INLINE int pkm_wide_is_empty(pkm_wide word) { return pkmi_equal(word, PKM_W
 
 /* Lays out a row and its payload: the key for min and max, the value's bits for first and last. */
 PKMI_INLINE pkm_wide pkmi_join(int mode, int op, pkmi_u64 payload, pkmi_u64 row) {
-  pkmi_u64 rank = pkmi_inverts(op) ? ~(row + 1) : row;
+  pkmi_u64 row_key = pkmi_inverts(op) ? ~(row + 1) : row;
   if (!(mode & PKMI_WIDE)) {
-    return pkmi_lift(pkmi_by_row(op) ? rank << 32 | payload >> 32 : (payload >> 32) << 32 | (pkmi_u32)row);
+    return pkmi_lift(pkmi_by_row(op) ? row_key << 32 | payload >> 32 : (payload >> 32) << 32 | (pkmi_u32)row);
   }
-  return pkmi_by_row(op) ? pkmi_halves(rank << 1 | payload >> 63, payload << 1 | 1)
+  return pkmi_by_row(op) ? pkmi_halves(row_key << 1 | payload >> 63, payload << 1 | 1)
                          : pkmi_halves(payload, row << 1 | 1);
 }
 
