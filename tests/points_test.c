@@ -24,7 +24,7 @@ static pkm_axis make_axis(uint64_t *seed, uint64_t most_pixels) {
   pkm_axis axis = {.pixels = 1 + (uint32_t)below(seed, most_pixels), .scale = below(seed, 4) ? PKM_LINEAR : PKM_LOG};
   axis.lo = (double)below(seed, 1000) / 97 + (axis.scale == PKM_LOG ? 0.01 : -5);
   axis.hi = axis.lo + 1 + (double)below(seed, 1000) / 11;
-  return axis;
+  return below(seed, 4) ? axis : (pkm_axis){axis.hi, axis.lo, axis.pixels, axis.scale};
 }
 
 static pkm_type coordinate_type(uint64_t *seed) {
@@ -92,6 +92,14 @@ TEST_ON_BOTH(Points, RoundingPastTheEdgeStaysInTheLastPixel) {
     CHECK_EQUAL(pixel_of(on, axis, PKM_F64, 9.921649019012754), heights[i] - 1);
     CHECK_EQUAL(pixel_of(on, axis, PKM_F64, axis.hi), heights[i] - 1);
     CHECK_EQUAL(pixel_of(on, axis, PKM_F64, nextafter(axis.hi, 10)), -1);
+  }
+}
+
+TEST_ON_BOTH(Points, AFallingRangeFlipsThePixelsOfTheRisingOne) {
+  const double xs[] = {0, 0.25, 0.3, 1, 1.5};
+  const int64_t pixels[] = {3, 2, 2, 0, -1};
+  for (size_t i = 0; i < COUNT_OF(xs); i++) {
+    CHECK_EQUAL(pixel_of(on, (pkm_axis){1, 0, 4, PKM_LINEAR}, PKM_F64, xs[i]), pixels[i]);
   }
 }
 

@@ -60,21 +60,27 @@ static pkm_status take_axis(pkmi_call *call, const char *name, pkm_axis axis, pk
   if ((unsigned)axis.scale > PKM_LOG) {
     return PKMI_REFUSE(call, "canvas.%s.scale is %d, which is not a pkm_scale", name, (int)axis.scale);
   }
-  if (!isfinite(axis.lo) || !isfinite(axis.hi) || axis.lo >= axis.hi) {
-    return PKMI_REFUSE(call, "the %s range is (%g, %g), but must be finite and rising", name, axis.lo, axis.hi);
+  if (!isfinite(axis.lo) || !isfinite(axis.hi) || axis.lo == axis.hi) {
+    return PKMI_REFUSE(call, "the %s range is (%g, %g), but its ends must be finite and differ", name, axis.lo,
+                       axis.hi);
   }
-  if (axis.scale == PKM_LOG && axis.lo <= 0) {
+  int falls = axis.lo > axis.hi;
+  pkm_axis rising = falls ? (pkm_axis){axis.hi, axis.lo, axis.pixels, axis.scale} : axis;
+  if (axis.scale == PKM_LOG && rising.lo <= 0) {
     return PKMI_REFUSE(call, "the %s range is (%g, %g), but must be positive on a log axis", name, axis.lo, axis.hi);
   }
-  double lo = pkmi_scaled(axis.scale, axis.lo);
-  double width = pkmi_scaled(axis.scale, axis.hi) - lo;
+  double lo = pkmi_scaled(axis.scale, rising.lo);
+  double width = pkmi_scaled(axis.scale, rising.hi) - lo;
   double slope = axis.pixels / width;
+  if (isinf(width)) {
+    return PKMI_REFUSE(call, "the %s range (%g, %g) is too wide: its width overflows", name, axis.lo, axis.hi);
+  }
   if (!(width > 0) || !isfinite(slope)) {
     return PKMI_REFUSE(call, "the %s range (%.17g, %.17g) is too narrow to divide into pixels", name, axis.lo, axis.hi);
   }
   /* An axis with no pixels keeps no point. */
-  if (axis.pixels == 0) axis.lo = INFINITY;
-  *map = (pkmi_axis_map){column, axis, slope, -lo * slope};
+  if (axis.pixels == 0) rising.lo = INFINITY;
+  *map = (pkmi_axis_map){column, rising, slope, -lo * slope, falls ? axis.pixels - 1 : 0, falls ? ~0U : 1};
   return PKM_OK;
 }
 

@@ -9,8 +9,9 @@
 /* A column of coordinates, and its axis: pixel = int(x * slope + intercept), with log10(x) for x on a log scale. */
 typedef struct {
   pkm_column column;
-  pkm_axis axis;
+  pkm_axis axis; /* rising */
   double slope, intercept;
+  pkmi_u32 origin, step; /* 0 and 1; or the last pixel and -1, if the caller's range falls */
 } pkmi_axis_map;
 
 /* A product that no compiler flag can fuse into the sum that follows, which would move points across pixel edges. */
@@ -67,10 +68,11 @@ PKMI_INLINE pkmi_u32 pkmi_pixel(const pkmi_axis_map *map, pkm_scale scale, doubl
   double at = pkmi_times(pkmi_scaled(scale, x), map->slope) + map->intercept;
   pkmi_u32 last = map->axis.pixels - 1;
 #ifdef __CUDA_ARCH__
-  return min(__double2uint_rz(at), last); /* this conversion saturates */
+  pkmi_u32 pixel = min(__double2uint_rz(at), last); /* this conversion saturates */
 #else
-  return at >= (double)last ? last : at > 0 ? (pkmi_u32)at : 0;
+  pkmi_u32 pixel = at >= (double)last ? last : at > 0 ? (pkmi_u32)at : 0;
 #endif
+  return map->origin + pixel * map->step;
 }
 
 /* The pixel of a row. A GPU calls it, since every type and the logarithm would swell each loop that inlined it. */

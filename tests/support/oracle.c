@@ -20,6 +20,8 @@ static int by_cell_then_merit(const void *left, const void *right) {
 
 /* -1 if the point is dropped. */
 static int64_t pixel_of(pkm_axis axis, pkm_column column, uint64_t row) {
+  int falls = axis.lo > axis.hi;
+  if (falls) axis = (pkm_axis){axis.hi, axis.lo, axis.pixels, axis.scale};
   double x = (double)number_at(column.type, column.data, row);
   if (!(axis.lo <= x && x <= axis.hi) || axis.pixels == 0) return -1;
   if (axis.scale == PKM_LOG) {
@@ -31,7 +33,8 @@ static int64_t pixel_of(pkm_axis axis, pkm_column column, uint64_t row) {
   volatile double t = -axis.lo * s;
   volatile double product = x * s;
   int64_t pixel = (int64_t)(product + t);
-  return pixel >= axis.pixels ? axis.pixels - 1 : pixel;
+  if (pixel >= axis.pixels) pixel = axis.pixels - 1;
+  return falls ? axis.pixels - 1 - pixel : pixel;
 }
 
 int64_t oracle_cell(const scenario *s, uint64_t row, result *out) {

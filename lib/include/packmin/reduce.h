@@ -119,7 +119,8 @@ typedef struct {
 
 typedef enum { PKM_LINEAR = 0, PKM_LOG = 1 } pkm_scale;
 
-/* A point is kept if lo <= x <= hi. The range is finite, has lo < hi, and is positive on a log scale. */
+/* A point is kept if it is between lo and hi, or on either. The two differ by a finite amount, and are positive on a
+ * log scale. Pixel 0 is at lo: a range with lo > hi gives the pixels of the rising one, flipped. */
 typedef struct {
   double lo, hi;
   uint32_t pixels;
