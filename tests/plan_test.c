@@ -9,6 +9,7 @@ void plan_for(const pkmi_job *job, const pkmi_gpu *gpu, pkmi_gpu_plan *plan) __a
 static uint64_t any_size(uint64_t *seed, uint64_t bits) { return 1 + below(seed, 2ULL << below(seed, bits)); }
 
 static pkmi_job job_of(const scenario *s) {
+  static pkm_lock some_lock;
   unsigned features = s->features ? s->features : 1;
   pkmi_job job = {.source = {.kind = s->canvas ? PKMI_BY_PIXEL : PKMI_BY_INDEX,
                              .rows = s->rows,
@@ -17,6 +18,7 @@ static pkmi_job job_of(const scenario *s) {
   if (s->kernels == PKMI_DIRECT_COUNT) return job;
   job.reducer.kind = PKMI_SELECT;
   job.reducer.select = (pkmi_select){.table = {.cells = s->cells, .op = s->op, .n = s->n, .wide = s->wide}};
+  if (s->strategy == PKM_STRATEGY_LOCK) job.reducer.select.locks = &some_lock;
   return job;
 }
 
@@ -27,6 +29,7 @@ static pkmi_job any_job(uint64_t *seed, unsigned round) {
   s.cells = any_size(seed, 30) * s.features;
   s.n = round % 3 ? (unsigned)any_size(seed, 8) : 1;
   s.canvas = s.features == 1 && below(seed, 2) ? &canvas : NULL;
+  s.strategy = round % 7 ? PKM_STRATEGY_AUTO : PKM_STRATEGY_LOCK;
   s.kernels = round % 97 ? 0 : PKMI_DIRECT_COUNT;
   return job_of(&s);
 }
@@ -98,8 +101,9 @@ TEST(Plan, CoversEveryRowOnceAndFitsSharedMemoryAndTheWorkspace) {
     size_t list_bytes = 0;
     if (job.reducer.kind == PKMI_SELECT) {
       const pkm_table *table = &job.reducer.select.table;
-      size_t bytes = pkmi_scratch_bytes(table, PKM_STRATEGY_AUTO, job.source.rows);
-      CHECK(bytes <= pkmi_scratch_bytes(table, PKM_STRATEGY_AUTO, job.source.rows + any_size(&seed, 40)));
+      pkm_strategy strategy = job.reducer.select.locks ? PKM_STRATEGY_LOCK : PKM_STRATEGY_AUTO;
+      size_t bytes = pkmi_scratch_bytes(table, strategy, job.source.rows);
+      CHECK(bytes <= pkmi_scratch_bytes(table, strategy, job.source.rows + any_size(&seed, 40)));
       CHECK(bytes <= pkmi_table_bytes(table) + (1U << 30));
       list_bytes = bytes - sizeof(pkmi_scratch);
     }
@@ -108,10 +112,12 @@ TEST(Plan, CoversEveryRowOnceAndFitsSharedMemoryAndTheWorkspace) {
   }
 }
 
-/* For each source and width, whether a phase of each set of kernels is tested. */
-static int *tested(const pkmi_job *job, unsigned kernels) {
-  static int sets[PKMI_BY_PIXEL + 1][2][1 << PKMI_KERNEL_COUNT];
-  return &sets[job->source.kind][job->reducer.kind == PKMI_SELECT && job->reducer.select.table.wide][kernels];
+/* Whether a phase like this one is tested: with the same source, width, locks, gate and kernels. */
+static int *tested(const pkmi_job *job, const pkmi_phase *phase) {
+  static int phases[PKMI_BY_PIXEL + 1][2][2][2][1 << PKMI_KERNEL_COUNT];
+  pkmi_select select = job->reducer.kind == PKMI_SELECT ? job->reducer.select : (pkmi_select){.locks = NULL};
+  return &phases[job->source.kind][select.table.wide][select.locks != NULL][phase->gate.crowded_from > 0]
+                [phase->kernels];
 }
 
 /* On a GPU, each of those scenarios checks that it ran the kernels that it names. */
@@ -124,7 +130,7 @@ TEST(Plan, EveryPhaseThatThePlannerCanMakeIsReachedByAScenarioOfTheGpuTests) {
     plan_for(&job, &(pkmi_gpu){132, 227 << 10, SMALL_L2_BYTES}, &plan);
     for (const pkmi_phase *phase = plan.phases; phase < plan.phases + plan.phase_count; phase++) {
       if (phase->kernels & ~s.kernels) continue; /* the sample shuts it out */
-      *tested(&job, phase->kernels) = 1;
+      *tested(&job, phase) = 1;
       planned |= phase->kernels;
     }
     note("scenario %u", number);
@@ -138,7 +144,7 @@ TEST(Plan, EveryPhaseThatThePlannerCanMakeIsReachedByAScenarioOfTheGpuTests) {
     plan_for(&job, &gpu, &plan);
     for (const pkmi_phase *phase = plan.phases; phase < plan.phases + plan.phase_count; phase++) {
       note("kernels %#x, in round %u", phase->kernels, round);
-      CHECK(*tested(&job, phase->kernels));
+      CHECK(*tested(&job, phase));
       every_kernel |= phase->kernels;
     }
   }

@@ -57,6 +57,7 @@ TEST_ON_BOTH(Scatter, RowsOfFeaturesMatchTheOracle) {
 
 TEST_ON_BOTH(Scatter, BatchesInAnyOrderAndRepeatedGiveTheSameBytes) {
   uint64_t seed = 4;
+  kernels_seen = 0;
   for (unsigned i = 0; i < 24 && !test_has_failed(); i++) {
     size_t mark = memory_mark();
     scenario s = {
@@ -74,6 +75,7 @@ TEST_ON_BOTH(Scatter, BatchesInAnyOrderAndRepeatedGiveTheSameBytes) {
     CHECK(memcmp(download(on, pieces.table.words, pieces.bytes), whole.table.words, whole.bytes) == 0);
     release_to(mark);
   }
+  if (on == ON_GPU) CHECK_EQUAL(kernels_seen, PKMI_DIRECT_SELECT | PKMI_BLOCK_TABLES | PKMI_SWEEP);
 }
 
 TEST_ON_BOTH(Scatter, AnIndexOutOfRangeIsNamedAndTheOtherRowsAreApplied) {

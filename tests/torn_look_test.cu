@@ -24,7 +24,7 @@ static __global__ void race(const __grid_constant__ pkmi_select select, Look loo
   if (thread / 32 % 2 == 0) {
     for (pkmi_u64 round = 1; round <= ROUNDS; round++) {
       pkmi_u64 hi = ~(round << 32 | thread);
-      pkmi_offer_to_cell(mode, &select, cell, pkmi_halves(hi, lower_half_of(hi)));
+      pkmi_offer_to_cell(mode, select.locks != nullptr, &select, cell, pkmi_halves(hi, lower_half_of(hi)));
     }
     return;
   }

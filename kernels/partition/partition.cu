@@ -96,9 +96,8 @@ static __device__ __forceinline__ void flush(const Buckets &buckets, const Stage
 // True if neighbouring rows have neighbouring cells, so that their trips to the table coalesce as they are.
 template <int MODE>
 static __device__ __forceinline__ bool is_ordered(const Chunk<MODE> &chunk) {
-  constexpr int LAST = Chunk<MODE>::ROWS - 1;
-  pkmi_u32 cell = chunk.cell[LAST];
-  bool together = (__shfl_xor_sync(ALL_LANES, cell, 1) ^ cell) <= INTERLEAVE_MASK && (chunk.alive >> LAST & 1);
+  pkmi_u32 cell = chunk.cell[0];
+  bool together = (__shfl_xor_sync(ALL_LANES, cell, 1) ^ cell) <= INTERLEAVE_MASK && (chunk.alive & 1);
   return __popc(__ballot_sync(ALL_LANES, together)) >= PKMI_LANES / 2;
 }
 
@@ -110,7 +109,7 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
   if (pkmi_is_shut(&phase.gate, &scratch->sample)) return;  // and so the lists stay empty
   unsigned warp = warp_in_block();
   Walk walk = start_walk(phase, warp);
-  Queue<MODE, false> queue = open_queue<MODE, false>(warp);
+  Queue<MODE, TABLE> queue = open_queue<MODE, TABLE>(warp);
   Stage stage = open_stage<MODE>(buckets);
   Bounds bounds = copy_bounds<MODE>(phase.cull, &scratch->cull, (uint4 *)stage.total + 1);
   // Random rows fill no bucket before the stage is a quarter full.

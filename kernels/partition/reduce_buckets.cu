@@ -58,7 +58,7 @@ static __device__ __forceinline__ bool read_records(const Buckets &buckets, Shar
 
 template <int MODE>
 static __device__ __forceinline__ void offer_by_queue(const pkmi_select &select, const Buckets &buckets, Share share) {
-  Queue<MODE, true> queue = open_queue<MODE, true>(warp_in_block());
+  Queue<MODE, BLOCK_TABLE> queue = open_queue<MODE, BLOCK_TABLE>(warp_in_block());
   finish_copies();
   for (Chunk<MODE> chunk; read_records(buckets, &share, &chunk);) {
     chunk.alive &= cull_by_block_table(chunk, select.table, beyond_queues<MODE>());

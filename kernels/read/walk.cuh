@@ -34,9 +34,9 @@ static __device__ __forceinline__ bool step_on(const pkmi_source &source, const 
   *first = start + lane();
   *unread = (1U << ROWS) - 1;
   if (start > source.rows - CHUNK_ROWS) {
-    unsigned shared_rows = (unsigned)(start + CHUNK_ROWS - source.rows);
-    *first -= shared_rows;
-    *unread &= ~0U << (shared_rows + PKMI_LANES - 1 - lane()) / PKMI_LANES;
+    unsigned overlap = (unsigned)(start + CHUNK_ROWS - source.rows);
+    *first -= overlap;
+    *unread &= ~0U << (overlap + PKMI_LANES - 1 - lane()) / PKMI_LANES;
   }
   return true;
 }

@@ -80,11 +80,11 @@ static __device__ __forceinline__ unsigned choose_loose(const pkm_wide (&limits)
 
   // An empty slot leaves the loose bound rejecting nothing, so then every full subrange takes the tight one. But at the
   // edge of an empty region, the worst subranges get few rows, and must not loosen the bound of those that get many.
-  unsigned range = (ALL_LANES >> (PKMI_LANES - lanes)) << (lane() & -lanes);
-  bool any_empty = __ballot_sync(ALL_LANES, empty != 0) & range;
+  unsigned range_lanes = (ALL_LANES >> (PKMI_LANES - lanes)) << (lane() & -lanes);
+  bool any_empty = __ballot_sync(ALL_LANES, empty != 0) & range_lanes;
   // A thread whose subranges are all empty, beside one whose are all full, marks such an edge.
-  bool any_bare = __ballot_sync(ALL_LANES, empty == 0xFF) & range;
-  bool any_whole = __ballot_sync(ALL_LANES, empty == 0) & range;
+  bool any_bare = __ballot_sync(ALL_LANES, empty == 0xFF) & range_lanes;
+  bool any_whole = __ballot_sync(ALL_LANES, empty == 0) & range_lanes;
   bool at_edge = any_bare && any_whole;
   if (!at_edge && crowded >= 3) {
     cut -= 5 * OCTAVE;

@@ -7,7 +7,7 @@ static __global__ void direct_select(const __grid_constant__ pkmi_job job) {
   const pkmi_select &select = job.reducer.select;
   for_each_value(job, [&](pkmi_u64 cell, pkmi_u64 row, pkmi_u64 raw) {
     pkm_wide word = pkmi_word_of(MODE, job.reducer.values.type, select.table.op, raw, job.source.first_row + row);
-    if (!pkm_wide_is_empty(word)) pkmi_offer_to_cell(MODE, &select, cell, word);
+    if (!pkm_wide_is_empty(word)) pkmi_offer_to_cell(MODE, select.locks != nullptr, &select, cell, word);
   });
 }
 

@@ -32,14 +32,14 @@ static __device__ __forceinline__ void read_words(const pkmi_job &job, pkmi_u64 
   }
 }
 
-template <int MODE>
+template <int MODE, bool LOCKED>
 static __global__ void __launch_bounds__(ITEM_THREADS, MODE &PKMI_WIDE ? 3 : 4)
     select_features(const __grid_constant__ pkmi_job job, const __grid_constant__ Listing listing) {
   const pkmi_select &select = job.reducer.select;
   Strip strip;
   if (!find_strip(job, listing, &strip)) return;
   // The best of a whole group often wins, and its cell is seldom cached: the native min saves waiting for a look.
-  bool skips_look = listing.list && select.table.n == 1 && !select.cas_loops && !select.locks;
+  bool skips_look = listing.list && select.table.n == 1 && !select.cas_loops && !LOCKED;
   pkmi_u32 index = NO_INDEX;
   pkm_wide best = PKM_WIDE_EMPTY;
   for (; strip.at < strip.end; strip.at += AT_ONCE) {
@@ -74,7 +74,7 @@ static __global__ void __launch_bounds__(ITEM_THREADS, MODE &PKMI_WIDE ? 3 : 4)
       if (!pkmi_lowers_by_cas(MODE) && skips_look) {
         pkmi_lower(MODE, pkmi_slot(MODE, select.table.words, cell), word, PKM_WIDE_EMPTY);
       } else {
-        pkmi_offer_to_cell(MODE, &select, cell, word);
+        pkmi_offer_to_cell(MODE, LOCKED, &select, cell, word);
       }
     }
   }
@@ -83,6 +83,9 @@ static __global__ void __launch_bounds__(ITEM_THREADS, MODE &PKMI_WIDE ? 3 : 4)
 cudaError_t pkmi_launch_features(const pkmi_job *job, const pkmi_phase *phase, pkmi_scratch *scratch,
                                  cudaStream_t stream) {
   Listing listing = listing_of(phase, scratch);
-  return launch(job->reducer.select.table.wide ? select_features<PKMI_WIDE> : select_features<PKMI_NARROW>,
-                strip_blocks(listing, job->reducer.features), ITEM_THREADS, 0, stream, *job, listing);
+  const pkmi_select &select = job->reducer.select;
+  auto wide = select.locks ? select_features<PKMI_WIDE, true> : select_features<PKMI_WIDE, false>;
+  auto narrow = select.locks ? select_features<PKMI_NARROW, true> : select_features<PKMI_NARROW, false>;
+  return launch(select.table.wide ? wide : narrow, strip_blocks(listing, job->reducer.features), ITEM_THREADS, 0,
+                stream, *job, listing);
 }

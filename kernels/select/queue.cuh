@@ -11,8 +11,10 @@ struct Entry {
   pkmi_u32 digits[MODE & PKMI_WIDE ? 4 : 2];
 };
 
-// It drains to the call's table, or with BLOCK_TABLE to the block's, which follows the queues in shared memory.
-template <int MODE, bool BLOCK_TABLE>
+// Where a queue drains to. A block table follows the queues in shared memory.
+enum Target { TABLE, LOCKED_TABLE, BLOCK_TABLE };
+
+template <int MODE, Target TARGET>
 struct Queue {
   Entry<MODE> *entries;
   unsigned length;
@@ -20,8 +22,8 @@ struct Queue {
 
 extern __shared__ uint4 shared[];
 
-template <int MODE, bool BLOCK_TABLE>
-static __device__ __forceinline__ Queue<MODE, BLOCK_TABLE> open_queue(unsigned warp) {
+template <int MODE, Target TARGET>
+static __device__ __forceinline__ Queue<MODE, TARGET> open_queue(unsigned warp) {
   return {(Entry<MODE> *)shared + (size_t)warp * pkmi_queue_entries(MODE), 0};
 }
 
@@ -41,29 +43,29 @@ constexpr int TABLE_LOOK = PKMI_NEAR_LOOK;
 #endif
 
 // Offers the last `count` entries, one to a lane.
-template <int MODE, bool BLOCK_TABLE>
-static __device__ __forceinline__ void drain(const pkmi_select &select, Queue<MODE, BLOCK_TABLE> *queue,
-                                             unsigned count) {
+template <int MODE, Target TARGET>
+static __device__ __forceinline__ void drain(const pkmi_select &select, Queue<MODE, TARGET> *queue, unsigned count) {
   queue->length -= count;
   __syncwarp();
   if (lane() < count) {
     Entry<MODE> entry = queue->entries[queue->length + lane()];
     pkm_wide word = pkmi_lift((pkmi_u64)entry.digits[0] << 32 | entry.digits[1]);
     if constexpr (MODE & PKMI_WIDE) word.lo = (pkmi_u64)entry.digits[2] << 32 | entry.digits[3];
-    if (BLOCK_TABLE) {
+    if (TARGET == BLOCK_TABLE) {
       unsigned first = entry.cell * pkmi_shared_pitch(&select.table);
       pkmi_offer_lock_free(MODE | PKMI_NEAR_LOOK | PKMI_CAS_LOOP, pkmi_slot(MODE, beyond_queues<MODE>(), first),
                            select.table.n, word);
     } else {
-      pkmi_offer_to_cell(MODE | TABLE_LOOK, &select, entry.cell, word);
+      // Testing the pointer too keeps the lock's set-up from being hoisted out of the sweep, where it would spill.
+      pkmi_offer_to_cell(MODE | TABLE_LOOK, TARGET == LOCKED_TABLE && select.locks, &select, entry.cell, word);
     }
   }
   __syncwarp();
 }
 
 // Queues a chunk's survivors, lane by lane, draining whenever 32 are waiting.
-template <int MODE, bool BLOCK_TABLE>
-static __device__ __forceinline__ void enqueue(const pkmi_select &select, Queue<MODE, BLOCK_TABLE> *queue,
+template <int MODE, Target TARGET>
+static __device__ __forceinline__ void enqueue(const pkmi_select &select, Queue<MODE, TARGET> *queue,
                                                const Chunk<MODE> &chunk) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
   unsigned end = warp_running_sum(__popc(chunk.alive));

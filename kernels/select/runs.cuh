@@ -71,11 +71,12 @@ static __device__ __forceinline__ unsigned best_of_long_runs(const Chunk<MODE> &
   return kept | alive;
 }
 
-// True if most lanes have a survivor whose cell is also that of the row `apart` lanes away.
+// True if most lanes have a survivor, and their middle row's cell is also that of the row `apart` lanes away. Any
+// survivor from the middle on counts, since a batch's last chunk may have only its last rows.
 template <int MODE>
 static __device__ __forceinline__ bool has_runs(const Chunk<MODE> &chunk, int apart) {
-  constexpr int LAST = Chunk<MODE>::ROWS - 1;  // a batch's last chunk may have only its last rows
-  bool in_run = __shfl_xor_sync(ALL_LANES, chunk.cell[LAST], apart) == chunk.cell[LAST] && (chunk.alive >> LAST & 1);
+  constexpr int MIDDLE = Chunk<MODE>::ROWS / 2;
+  bool in_run = __shfl_xor_sync(ALL_LANES, chunk.cell[MIDDLE], apart) == chunk.cell[MIDDLE] && chunk.alive >> MIDDLE;
   return __popc(__ballot_sync(ALL_LANES, in_run)) >= PKMI_LANES / 2;
 }
 

@@ -21,46 +21,48 @@ static __device__ __forceinline__ void merge_block_table(const pkmi_select &sele
   for (unsigned i = threadIdx.x; i < cells * select.table.n; i += PKMI_SWEEP_THREADS) {
     unsigned cell = (i + turn) % cells;
     pkm_wide word = pkmi_get(MODE, beyond_queues<MODE>(), cell * pkmi_shared_pitch(&select.table) + i / cells);
-    if (!pkm_wide_is_empty(word)) pkmi_offer_to_cell(MODE, &select, cell, word);
+    if (!pkm_wide_is_empty(word)) pkmi_offer_to_cell(MODE, false, &select, cell, word);
   }
 }
 
-template <pkmi_source_kind SOURCE, int MODE, bool BLOCK_TABLE>
+template <pkmi_source_kind SOURCE, int MODE, Target TARGET>
 static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
     sweep(const __grid_constant__ Input input, const __grid_constant__ pkmi_phase phase, pkmi_scratch *scratch) {
   const pkmi_select &select = input.select;
-  if (!BLOCK_TABLE && pkmi_is_shut(&phase.gate, &scratch->sample)) return;
+  if (TARGET != BLOCK_TABLE && pkmi_is_shut(&phase.gate, &scratch->sample)) return;
   unsigned warp = warp_in_block();
   Walk walk = start_walk(phase, warp);
-  Queue<MODE, BLOCK_TABLE> queue = open_queue<MODE, BLOCK_TABLE>(warp);
+  Queue<MODE, TARGET> queue = open_queue<MODE, TARGET>(warp);
   Bounds bounds;
-  if (BLOCK_TABLE) {
+  if (TARGET == BLOCK_TABLE) {
     clear_block_table<MODE>(select.table);
   } else {
     bounds = copy_bounds<MODE>(phase.cull, &scratch->cull, beyond_queues<MODE>());
   }
 
   for (Chunk<MODE> chunk; read_next<SOURCE>(input, phase, &walk, &chunk);) {
-    chunk.alive &= BLOCK_TABLE ? cull_by_block_table(chunk, select.table, beyond_queues<MODE>())
-                               : cull_by_bounds(chunk, phase.cull, bounds);
+    chunk.alive &= TARGET == BLOCK_TABLE ? cull_by_block_table(chunk, select.table, beyond_queues<MODE>())
+                                         : cull_by_bounds(chunk, phase.cull, bounds);
     if (!__any_sync(ALL_LANES, chunk.alive)) continue;
     thin_runs(&chunk, select.table.n);
     enqueue(select, &queue, chunk);
   }
   drain(select, &queue, queue.length);
-  if (BLOCK_TABLE) merge_block_table<MODE>(select);
+  if (TARGET == BLOCK_TABLE) merge_block_table<MODE>(select);
 }
 
 template <int MODE>
-static auto kernel_for(const pkmi_source &source, bool block_tables) {
-  return block_tables ? FOR_SOURCE(source, sweep, MODE, true) : FOR_SOURCE(source, sweep, MODE, false);
+static auto kernel_for(const pkmi_job *job, bool block_tables) {
+  if (block_tables) return FOR_SOURCE(job->source, sweep, MODE, BLOCK_TABLE);
+  return job->reducer.select.locks ? FOR_SOURCE(job->source, sweep, MODE, LOCKED_TABLE)
+                                   : FOR_SOURCE(job->source, sweep, MODE, TABLE);
 }
 
 cudaError_t pkmi_launch_sweep(const pkmi_job *job, const pkmi_phase *phase, pkmi_scratch *scratch,
                               cudaStream_t stream) {
   const pkm_table *table = &job->reducer.select.table;
   bool block_tables = phase->kernels & PKMI_BLOCK_TABLES;
-  auto kernel = (table->wide ? kernel_for<PKMI_WIDE> : kernel_for<PKMI_NARROW>)(job->source, block_tables);
+  auto kernel = (table->wide ? kernel_for<PKMI_WIDE> : kernel_for<PKMI_NARROW>)(job, block_tables);
   size_t bytes = pkmi_queue_bytes(pkmi_table_mode(table)) +
                  (block_tables ? table->cells * pkmi_shared_cell_bytes(table) : pkmi_cull_bytes(&phase->cull));
   return launch_large(kernel, phase->sweep.blocks, bytes, phase->sweep.shared_limit, stream, input_of(job), *phase,

@@ -22,7 +22,7 @@ pkm_status pkm_lookup(const pkm_context *context, const int64_t *rows, uint64_t 
   PKMI_TRY(pkmi_begin(&call, context, error));
   PKMI_TRY(pkmi_take_array(&call, "rows", rows, count, sizeof *rows));
   PKMI_TRY(pkmi_take_column(&call, "column", column, length));
-  PKMI_TRY(pkmi_check_rows(&call, PKMI_WIDE, "first_row", first_row, length));
+  PKMI_TRY(pkmi_check_rows(&call, 1, "first_row", first_row, length));
   PKMI_TRY(pkmi_take_array(&call, "out", out, count, pkmi_type_bytes(column.type)));
   PKMI_TRY(pkmi_open(&call));
   pkmi_table_op op = {

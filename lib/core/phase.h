@@ -46,7 +46,7 @@ PKMI_INLINE int pkmi_is_shut(const pkmi_gate *gate, const pkmi_sample *sample) {
 typedef struct {
   unsigned kernels;
   pkmi_u64 begin, end; /* steps of the order for a sweep, draws for a sample, and otherwise rows */
-  pkmi_u64 length;     /* the kernels take this many of them at a time */
+  pkmi_u64 length;     /* the kernels run once for each part of this many */
   pkmi_gate gate;
   pkmi_sweep sweep;
   pkmi_cull_shape cull;
@@ -59,7 +59,7 @@ typedef struct __attribute__((aligned(8))) {
   uint32_t index;
 } pkmi_listed;
 
-/* The buckets' lists, or the list of grouped rows, follow it. */
+/* The start of the workspace. After it come the buckets' lists, or the list of grouped rows. */
 typedef struct {
   pkmi_cull_bounds cull;
   pkmi_sample sample;

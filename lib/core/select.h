@@ -43,12 +43,13 @@ PKMI_INLINE void pkmi_offer_lock_free(int mode, void *slots, unsigned n, pkm_wid
   }
 }
 
-/* Offers a word to a cell by the call's strategy. A busy lock is tried again: an update is never dropped. */
-PKMI_INLINE void pkmi_offer_to_cell(int mode, const pkmi_select *select, pkmi_u64 cell, pkm_wide word) {
+/* Offers a word to a cell by the call's strategy. `locked` says whether the call has locks: pass a constant, and
+ * the other strategies' code, which costs registers, is dropped. A busy lock is tried again, so no update is lost. */
+PKMI_INLINE void pkmi_offer_to_cell(int mode, int locked, const pkmi_select *select, pkmi_u64 cell, pkm_wide word) {
   const unsigned max_spins = 64;
   unsigned n = select->table.n;
   void *slots = pkmi_slot(mode, select->table.words, cell * n);
-  if (select->locks) {
+  if (locked) {
     while (pkmi_try_offer_n(mode, slots, n, &select->locks[cell], word, max_spins) == PKM_BUSY) {
     }
   } else {

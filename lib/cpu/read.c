@@ -17,30 +17,33 @@ PKMI_INLINE void read_indices(pkm_type type, pkmi_source source, pkmi_cpu_chunk 
   read_rows(&source, chunk);
 }
 
-PKMI_INLINE void read_points(pkm_type type, pkm_type category_type, pkmi_source source, pkmi_cpu_chunk *chunk) {
+PKMI_INLINE void read_points(pkm_type x_type, pkm_type y_type, pkmi_source source, pkmi_cpu_chunk *chunk) {
   source.kind = PKMI_BY_PIXEL;
-  source.index.type = category_type;
-  source.x.column.type = source.y.column.type = type;
+  source.x.column.type = x_type;
+  source.y.column.type = y_type;
   source.x.axis.scale = source.y.axis.scale = PKM_LINEAR;
   read_rows(&source, chunk);
 }
 
-static int has_linear_points(const pkmi_source *source, pkm_type type) {
-  return source->kind == PKMI_BY_PIXEL && source->x.column.type == type && source->y.column.type == type &&
-         source->x.axis.scale == PKM_LINEAR && source->y.axis.scale == PKM_LINEAR;
+static int has_linear_points(const pkmi_source *source, pkm_type x_type, pkm_type y_type) {
+  return source->x.column.type == x_type && source->y.column.type == y_type && source->x.axis.scale == PKM_LINEAR &&
+         source->y.axis.scale == PKM_LINEAR;
 }
 
 int pkmi_read_chunk(const pkmi_source *source, pkmi_cpu_chunk *chunk) {
   chunk->first += chunk->count;
   chunk->count = (unsigned)pkmi_smaller(PKMI_CPU_CHUNK, chunk->tile_end - chunk->first);
   if (chunk->count == 0) return 0;
-  pkm_type index = source->index.type;
   if (source->kind == PKMI_BY_INDEX) {
-    PKMI_WITH_TYPE(index, read_indices, *source, chunk)
-  } else if (has_linear_points(source, PKM_F32)) {
-    index ? read_points(PKM_F32, index, *source, chunk) : read_points(PKM_F32, PKM_NO_TYPE, *source, chunk);
-  } else if (has_linear_points(source, PKM_F64)) {
-    index ? read_points(PKM_F64, index, *source, chunk) : read_points(PKM_F64, PKM_NO_TYPE, *source, chunk);
+    PKMI_WITH_TYPE(source->index.type, read_indices, *source, chunk)
+  } else if (has_linear_points(source, PKM_F32, PKM_F32)) {
+    read_points(PKM_F32, PKM_F32, *source, chunk);
+  } else if (has_linear_points(source, PKM_F64, PKM_F64)) {
+    read_points(PKM_F64, PKM_F64, *source, chunk);
+  } else if (has_linear_points(source, PKM_F32, PKM_F64)) {
+    read_points(PKM_F32, PKM_F64, *source, chunk);
+  } else if (has_linear_points(source, PKM_F64, PKM_F32)) {
+    read_points(PKM_F64, PKM_F32, *source, chunk);
   } else {
     pkmi_source copy = *source; /* which no store can alias */
     read_rows(&copy, chunk);

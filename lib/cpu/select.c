@@ -43,7 +43,7 @@ PKMI_INLINE void offer_rows(int mode, pkm_type type, const pkmi_job *job, const 
   for (unsigned k = 0; k < survivor_count; k++) {
     unsigned i = survivors[select->table.op == PKM_LAST ? survivor_count - 1 - k : k];
     pkm_wide word = mode & PKMI_WIDE ? pkmi_halves(hi[i], lo[i]) : pkmi_lift(hi[i]);
-    pkmi_offer_to_cell(mode, select, cells[i] * features + feature, word);
+    pkmi_offer_to_cell(mode, select->locks != NULL, select, cells[i] * features + feature, word);
   }
 }
 

@@ -35,12 +35,19 @@ static pkm_status set_ones(const pkmi_call *call, void *data, size_t bytes) {
   return checked(call, "clearing", cudaMemsetAsync(data, 0xFF, bytes, call->context.stream));
 }
 
+/* Each thread remembers its last GPU's properties: asking again would be 2% of a small call. */
 static cudaError_t describe_gpu(pkmi_gpu *gpu) {
+  static _Thread_local pkmi_gpu known;
+  static _Thread_local int known_device = -1;
   int device;
   cudaError_t error = cudaGetDevice(&device);
-  if (!error) error = cudaDeviceGetAttribute(&gpu->multiprocessors, cudaDevAttrMultiProcessorCount, device);
-  if (!error) error = cudaDeviceGetAttribute(&gpu->shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
-  if (!error) error = cudaDeviceGetAttribute(&gpu->l2_bytes, cudaDevAttrL2CacheSize, device);
+  if (!error && device != known_device) {
+    error = cudaDeviceGetAttribute(&known.multiprocessors, cudaDevAttrMultiProcessorCount, device);
+    if (!error) error = cudaDeviceGetAttribute(&known.shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+    if (!error) error = cudaDeviceGetAttribute(&known.l2_bytes, cudaDevAttrL2CacheSize, device);
+    known_device = error ? -1 : device;
+  }
+  *gpu = known;
   return error;
 }
 

@@ -66,7 +66,7 @@ static void add_phase(pkmi_gpu_plan *plan, unsigned kernels, uint64_t begin, uin
   plan->phases[plan->phase_count++] = (pkmi_phase){.kernels = kernels, .begin = begin, .end = end, .length = length};
 }
 
-/* As many whole lists of rows as there are, and then the rest. */
+/* One phase for the full parts of MOST_GROUPED_ROWS, and one for the remainder. */
 static void plan_features(const pkmi_job *job, const pkmi_gpu *gpu, pkmi_gpu_plan *plan) {
   const pkm_table *table = &job->reducer.select.table;
   uint64_t rows = job->source.rows;
@@ -101,15 +101,16 @@ static void add_sweep(const pkmi_job *job, pkmi_phase phase, pkmi_gpu_plan *plan
   const pkm_table *table = &job->reducer.select.table;
   uint64_t tile_rows = pkmi_tile_rows(pkmi_table_mode(table));
   uint64_t filled = pkmi_divide_up(filling_rows(table, phase.kernels), tile_rows);
-  for (uint64_t tiles = phase.sweep.order.count; phase.begin < tiles; phase.begin = phase.end) {
+  uint64_t tiles = phase.sweep.order.count;
+  for (unsigned count = 1; phase.begin < tiles; count++, phase.begin = phase.end) {
     if (phase.begin >= filled) pkmi_budget_cull_bounds(table, &phase);
     uint64_t done = phase.begin * tile_rows;
     uint64_t left = tiles - phase.begin;
     uint64_t wanted = pkmi_divide_up(phase_rows(table, phase.kernels, done, job->source.rows - done), tile_rows);
-    phase.length = pkmi_round_up(wanted, phase.sweep.blocks);
+    phase.length = pkmi_round_up(count < PKMI_MOST_SWEEP_PHASES ? wanted : left, phase.sweep.blocks);
     phase.end = phase.begin + phase.length;
     if (phase.kernels & PKMI_PARTITION) {
-      /* The lists should hold every row that they take at a time. If that sets the length, the phase repeats. */
+      /* A part should fit the lists even if no row is culled. A longer phase runs in equal parts. */
       const pkmi_buckets *buckets = &phase.buckets;
       uint64_t records = (uint64_t)(buckets->capacity - buckets->depth * phase.sweep.blocks) << buckets->shift;
       uint64_t most = pkmi_larger(records / 50 * 49 / tile_rows, 1);

@@ -12,8 +12,8 @@ typedef struct {
   int l2_bytes;
 } pkmi_gpu;
 
-/* A sample, and a sweep for each of its answers. A sweep's phases grow so fast that it has at most 8. */
-enum { PKMI_MOST_PHASES = 1 + 2 * 8 };
+/* A sample, and a sweep for each of its answers. */
+enum { PKMI_MOST_SWEEP_PHASES = 8, PKMI_MOST_PHASES = 1 + 2 * PKMI_MOST_SWEEP_PHASES };
 
 typedef struct {
   unsigned phase_count;

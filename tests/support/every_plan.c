@@ -2,12 +2,14 @@
 
 enum { WIDTH = 97, CATEGORIES = 3, LINE = WIDTH * CATEGORIES, MANY = 6400003, VARIANTS = 4 };
 
+#define LOCKED .strategy = PKM_STRATEGY_LOCK
+
 static const scenario SIZES[] = {
     {.n = 2, .cells = LINE, .rows = 1031, .kernels = PKMI_DIRECT_SELECT},
     {.n = 1, .cells = LINE, .rows = 70001, .kernels = PKMI_DIRECT_COUNT},
     {.n = 2, .cells = LINE, .rows = 300007, .kernels = PKMI_BLOCK_TABLES},
     {.n = 1, .cells = LINE * 171ULL, .rows = MANY, .kernels = PKMI_SWEEP | PKMI_CULL_BOUNDS},
-    {.n = 1, .cells = LINE * 1804ULL, .rows = MANY, .kernels = PKMI_SAMPLE | PKMI_SWEEP},
+    {.n = 2, .cells = LINE * 902ULL, .rows = 7400003, .kernels = PKMI_SAMPLE | PKMI_SWEEP | PKMI_CULL_BOUNDS},
     {.n = 1,
      .cells = LINE * 1804ULL,
      .rows = MANY,
@@ -18,6 +20,10 @@ static const scenario SIZES[] = {
      .kernels = PKMI_SAMPLE | PKMI_CULL_BOUNDS | PKMI_PARTITION | PKMI_OWNER_LISTS},
     {.n = 1, .cells = 11 * 1009ULL, .rows = 200003, .features = 11, .kernels = PKMI_FEATURES},
     {.n = 1, .cells = 33 * 20011ULL, .rows = 70001, .features = 33, .kernels = PKMI_GROUP_ROWS | PKMI_FEATURES},
+    {.n = 2, .cells = LINE, .rows = 1031, LOCKED, .kernels = PKMI_DIRECT_SELECT},
+    {.n = 2, .cells = LINE * 171ULL, .rows = 4300037, LOCKED, .kernels = PKMI_SWEEP | PKMI_CULL_BOUNDS},
+    {.n = 2, .cells = 11 * 1009ULL, .rows = 200003, .features = 11, LOCKED, .kernels = PKMI_FEATURES},
+    {.n = 1, .cells = 33 * 20011ULL, .rows = 70001, .features = 33, LOCKED, .kernels = PKMI_GROUP_ROWS | PKMI_FEATURES},
 };
 
 const unsigned PLANNED_SCENARIOS = COUNT_OF(SIZES) * VARIANTS;
@@ -54,8 +60,9 @@ static void make_points(scenario *s) {
 
 void fill_planned(uint64_t *seed, scenario *s) {
   uint64_t features = s->features ? s->features : 1;
-  int crowded = s->kernels == (PKMI_SAMPLE | PKMI_SWEEP);
+  int crowded = (s->kernels & PKMI_SAMPLE) && (s->kernels & PKMI_SWEEP);
   pretended_l2_bytes = SMALL_L2_BYTES;
+  pretended_parts = 3;
   s->first_row = 1000;
   s->values = make_values(seed, s->type, s->rows * features, ANY_BITS);
   s->valid = make_mask(seed, s->rows);

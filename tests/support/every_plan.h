@@ -12,7 +12,7 @@ extern const unsigned PLANNED_SCENARIOS;
 /* A scenario with its sizes and its kernels, but no columns. */
 scenario planned_scenario(unsigned number);
 
-/* Adds columns, with a mask and some rows out of range, and pretends that L2 is small. */
+/* Adds columns, with a mask and some rows out of range, and pretends that L2 is small and that phases have parts. */
 void fill_planned(uint64_t *seed, scenario *s);
 
 #endif

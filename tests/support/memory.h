@@ -24,7 +24,7 @@ void *upload(backend on, const void *host, size_t bytes);
 /* A host copy of a back end's memory, after all its work has ended. */
 void *download(backend on, const void *data, size_t bytes);
 
-/* Between any two places, after all the back end's work has ended. */
+/* Between any two addresses, after all the back end's work has ended. */
 void copy(backend on, void *to, const void *from, size_t bytes);
 
 /* A loop frees each round's memory with release_to(mark). */

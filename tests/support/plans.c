@@ -4,6 +4,7 @@
 #include "tests/support/memory.h"
 
 int pretended_l2_bytes = 50 << 20;
+unsigned pretended_parts;
 
 static pkmi_gpu_plan last_plan;
 
@@ -12,6 +13,10 @@ void watch_planner(const pkmi_job *job, const pkmi_gpu *gpu, pkmi_gpu_plan *plan
 
 void watch_planner(const pkmi_job *job, const pkmi_gpu *gpu, pkmi_gpu_plan *plan) {
   real_planner(job, &(pkmi_gpu){gpu->multiprocessors, gpu->shared_bytes, pretended_l2_bytes}, plan);
+  for (pkmi_phase *phase = plan->phases; pretended_parts && phase < plan->phases + plan->phase_count; phase++) {
+    if (phase->kernels & (PKMI_PARTITION | PKMI_FEATURES))
+      phase->length = (phase->end - phase->begin) / pretended_parts + 1;
+  }
   last_plan = *plan;
 }
 

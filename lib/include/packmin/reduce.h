@@ -1,7 +1,8 @@
 /* libpackmin: keyed argmin, where and top-n, on a CUDA stream or on CPU threads, with the same bytes on both.
  *
  * Every call returns a status and, if `error` is not NULL, says there what was wrong. A call that refuses its
- * arguments has changed nothing. No call prints, aborts or keeps state. While a call runs it has its table to itself.
+ * arguments has changed nothing. No call prints, aborts, or depends on an earlier one. While a call runs it has its
+ * table to itself.
  *
  * A struct that begins with `size` may grow in later releases: set `size` to its sizeof, and zero the fields that
  * you do not use. Zero always means the default.

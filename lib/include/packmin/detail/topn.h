@@ -50,12 +50,10 @@ PKMI_INLINE void pkmi_offer_n(int mode, void *slots, unsigned n, pkm_wide word) 
 
 /* Sorted insertion, for the lock's holder. It moves words from the back, so that every store lowers its slot. */
 PKMI_INLINE pkm_outcome pkmi_insert(int mode, void *slots, unsigned n, pkm_wide word) {
-  unsigned rank = pkmi_rank(mode, slots, n, word);
-  if (rank == n || pkmi_equal(pkmi_load(mode, pkmi_slot(mode, slots, rank)), word)) return PKM_BEATEN;
   pkm_wide held = pkmi_load(mode, pkmi_slot(mode, slots, n - 1));
-#ifdef __CUDA_ARCH__
-#pragma unroll 1 /* each store waits for its load, so unrolling would only take registers from the caller */
-#endif
+  if (!pkm_wide_less(word, held)) return PKM_BEATEN;
+  unsigned rank = pkmi_rank(mode, slots, n - 1, word);
+  if (rank < n - 1 && pkmi_equal(pkmi_load(mode, pkmi_slot(mode, slots, rank)), word)) return PKM_BEATEN;
   for (unsigned i = n - 1; i > rank; i--) {
     pkm_wide before = pkmi_load(mode, pkmi_slot(mode, slots, i - 1));
     if (!pkm_wide_is_empty(before)) pkmi_replace(mode, pkmi_slot(mode, slots, i), held, before);
