@@ -1,16 +1,5 @@
 package(default_visibility = ["//:__subpackages__"])
 
-# Those who may call the library. Its own layers may not.
-USERS = [
-    "//:__pkg__",
-    "//bench:__subpackages__",
-    "//examples:__subpackages__",
-    "//lib/stress:__subpackages__",
-    "//proofs:__subpackages__",
-    "//python:__subpackages__",
-    "//tests:__subpackages__",
-]
-
 filegroup(
     name = "header_files",
     srcs = glob(
@@ -54,7 +43,6 @@ filegroup(
         "//lib/cuda:no_cuda.c",
         "//lib/plan:sources",
     ],
-    visibility = ["//tests:__subpackages__"],
 )
 
 cc_library(
@@ -63,7 +51,6 @@ cc_library(
         "-lm",
         "-pthread",
     ],
-    visibility = USERS,
     deps = ["//lib/api"],
 )
 

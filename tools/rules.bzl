@@ -6,13 +6,13 @@ WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion"]
 
 C11 = ["-std=c11", "-D_GNU_SOURCE", "-pedantic"] + WARNINGS
 
-def if_cuda(items):
-    """`items`, or nothing under --config=cpu."""
-    return select({Label("//tools:no_cuda"): [], "//conditions:default": items})
+def if_cuda(items, otherwise = []):
+    """`items`, or `otherwise` under --config=cpu."""
+    return select({Label("//tools:no_cuda"): otherwise, "//conditions:default": items})
 
-def host_library(name, deps, srcs = None):
-    """One layer of libpackmin: a folder's C files."""
-    native.filegroup(name = "sources", srcs = native.glob(["*.c", "*.h"]))
+def layer(name, users, deps, srcs = None):
+    """A folder of lib/ as a library. `users` names, with spaces between, the packages that may depend on it."""
+    native.filegroup(name = "sources", srcs = native.glob(["*.c", "*.h"]), visibility = ["//lib:__pkg__"])
     native.cc_library(
         name = name,
         srcs = srcs or native.glob(["*.c"]),
@@ -20,6 +20,7 @@ def host_library(name, deps, srcs = None):
         copts = C11 + ["-O3", "-fvisibility=hidden"],
         linkstatic = True,
         alwayslink = True,
+        visibility = ["//tests:__subpackages__"] + ["//%s:__pkg__" % user for user in users.split(" ")],
         deps = deps,
     )
 

@@ -12,9 +12,9 @@ static inline unsigned item_blocks(pkmi_u64 items) {
   return (unsigned)pkmi_smaller(pkmi_divide_up(items, ITEM_THREADS), most);
 }
 
-static __device__ __forceinline__ pkmi_u64 first_item() { return (pkmi_u64)blockIdx.x * blockDim.x + threadIdx.x; }
+static PKMI_DEVICE pkmi_u64 first_item() { return (pkmi_u64)blockIdx.x * blockDim.x + threadIdx.x; }
 
-static __device__ __forceinline__ pkmi_u64 item_stride() { return (pkmi_u64)gridDim.x * blockDim.x; }
+static PKMI_DEVICE pkmi_u64 item_stride() { return (pkmi_u64)gridDim.x * blockDim.x; }
 
 // Unlike <<<>>> and cudaGetLastError, this reports the launch's own error, and leaves the caller's last one alone.
 template <class... Args>

@@ -6,14 +6,12 @@
 
 constexpr unsigned ALL_LANES = 0xFFFFFFFFU;
 
-static __device__ __forceinline__ unsigned lane() { return threadIdx.x % PKMI_LANES; }
+static PKMI_DEVICE unsigned lane() { return threadIdx.x % PKMI_LANES; }
 
 // The shuffle tells the compiler that the whole warp shares this, which moves loops on it to uniform registers.
-static __device__ __forceinline__ unsigned warp_in_block() {
-  return __shfl_sync(ALL_LANES, threadIdx.x / PKMI_LANES, 0);
-}
+static PKMI_DEVICE unsigned warp_in_block() { return __shfl_sync(ALL_LANES, threadIdx.x / PKMI_LANES, 0); }
 
-static __device__ __forceinline__ pkmi_u32 warp_min(pkmi_u32 value) {
+static PKMI_DEVICE pkmi_u32 warp_min(pkmi_u32 value) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_min_sync(ALL_LANES, value);
 #else
@@ -23,7 +21,7 @@ static __device__ __forceinline__ pkmi_u32 warp_min(pkmi_u32 value) {
 }
 
 // The sum over this lane and those below it.
-static __device__ __forceinline__ pkmi_u32 warp_running_sum(pkmi_u32 value) {
+static PKMI_DEVICE pkmi_u32 warp_running_sum(pkmi_u32 value) {
 #pragma unroll
   for (unsigned apart = 1; apart < PKMI_LANES; apart *= 2) {
     pkmi_u32 below = __shfl_up_sync(ALL_LANES, value, apart);
@@ -32,17 +30,16 @@ static __device__ __forceinline__ pkmi_u32 warp_running_sum(pkmi_u32 value) {
   return value;
 }
 
-static __device__ __forceinline__ pkmi_u32 warp_sum(pkmi_u32 value) {
+static PKMI_DEVICE pkmi_u32 warp_sum(pkmi_u32 value) {
 #if __CUDA_ARCH__ >= 800
   return __reduce_add_sync(ALL_LANES, value);
 #else
-  for (int apart = 1; apart < PKMI_LANES; apart *= 2) value += __shfl_xor_sync(ALL_LANES, value, apart);
-  return value;
+  return __shfl_sync(ALL_LANES, warp_running_sum(value), PKMI_LANES - 1);
 #endif
 }
 
 template <int MODE>
-static __device__ __forceinline__ pkm_wide shuffle_xor(pkm_wide word, int apart) {
+static PKMI_DEVICE pkm_wide shuffle_xor(pkm_wide word, int apart) {
   pkm_wide other = pkmi_lift(__shfl_xor_sync(ALL_LANES, word.hi, apart));
   if (MODE & PKMI_WIDE) other.lo = __shfl_xor_sync(ALL_LANES, word.lo, apart);
   return other;
@@ -50,7 +47,7 @@ static __device__ __forceinline__ pkm_wide shuffle_xor(pkm_wide word, int apart)
 
 // Adds one to counters[i], and returns its value before. One lane adds for all that share the counter.
 template <class Count>
-static __device__ __forceinline__ Count count_up(Count *counters, Count i) {
+static PKMI_DEVICE Count count_up(Count *counters, Count i) {
   unsigned peers = __match_any_sync(__activemask(), i);
   unsigned below = __popc(peers & ~(ALL_LANES << lane()));
   Count before = below == 0 ? atomicAdd(&counters[i], (Count)__popc(peers)) : 0;

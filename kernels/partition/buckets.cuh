@@ -21,19 +21,19 @@ static inline Buckets buckets_of(int mode, const pkmi_buckets &shape, pkmi_scrat
 constexpr pkmi_u32 INTERLEAVE_MASK = (1U << PKMI_INTERLEAVE_SHIFT) - 1;
 
 // Turns a position in a round into a bucket, and back.
-static __device__ __forceinline__ pkmi_u32 shuffled(const pkmi_buckets &buckets, pkmi_u32 round, pkmi_u32 position) {
+static PKMI_DEVICE pkmi_u32 shuffled(const pkmi_buckets &buckets, pkmi_u32 round, pkmi_u32 position) {
   return (position ^ (round * 0x9E3779B9U >> 20)) & ((1U << buckets.shift) - 1);
 }
 
-static __device__ __forceinline__ pkmi_u32 bucket_of(const pkmi_buckets &buckets, pkmi_u32 cell) {
+static PKMI_DEVICE pkmi_u32 bucket_of(const pkmi_buckets &buckets, pkmi_u32 cell) {
   return shuffled(buckets, cell >> (PKMI_INTERLEAVE_SHIFT + buckets.shift), cell >> PKMI_INTERLEAVE_SHIFT);
 }
 
-static __device__ __forceinline__ pkmi_u32 place_of(const pkmi_buckets &buckets, pkmi_u32 cell) {
+static PKMI_DEVICE pkmi_u32 place_of(const pkmi_buckets &buckets, pkmi_u32 cell) {
   return (cell >> buckets.shift & ~INTERLEAVE_MASK) | (cell & INTERLEAVE_MASK);
 }
 
-static __device__ __forceinline__ pkmi_u32 cell_at(const pkmi_buckets &buckets, pkmi_u32 bucket, pkmi_u32 place) {
+static PKMI_DEVICE pkmi_u32 cell_at(const pkmi_buckets &buckets, pkmi_u32 bucket, pkmi_u32 place) {
   pkmi_u32 round = place >> PKMI_INTERLEAVE_SHIFT;
   return (round << buckets.shift | shuffled(buckets, round, bucket)) << PKMI_INTERLEAVE_SHIFT |
          (place & INTERLEAVE_MASK);

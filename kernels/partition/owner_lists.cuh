@@ -18,7 +18,7 @@ struct OwnerLists {
 
 // Takes pkmi_owner_list_bytes at `memory`. The caller synchronises the block.
 template <int MODE>
-static __device__ __forceinline__ OwnerLists open_owner_lists(void *memory, unsigned capacity) {
+static PKMI_DEVICE OwnerLists open_owner_lists(void *memory, unsigned capacity) {
   unsigned *links = (unsigned *)pkmi_slot(MODE, memory, capacity);
   OwnerLists lists = {memory, links, links + capacity, links + capacity + PKMI_SWEEP_THREADS, capacity};
   lists.heads[threadIdx.x] = LIST_END;
@@ -28,7 +28,7 @@ static __device__ __forceinline__ OwnerLists open_owner_lists(void *memory, unsi
 
 // Pushes all of the chunk's survivors, or none if there is no room.
 template <int MODE>
-static __device__ __forceinline__ bool try_push(const OwnerLists &lists, const Chunk<MODE> &chunk) {
+static PKMI_DEVICE bool try_push(const OwnerLists &lists, const Chunk<MODE> &chunk) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
   unsigned count = warp_sum(__popc(chunk.alive));
   unsigned first = __shfl_sync(ALL_LANES, lane() == 0 ? atomicAdd(lists.used, count) : 0, 0);
@@ -47,7 +47,7 @@ static __device__ __forceinline__ bool try_push(const OwnerLists &lists, const C
 
 // pkm_offer_n for a cell's only user: each slot keeps the smaller word and passes the other on.
 template <int MODE>
-static __device__ __forceinline__ void insert_alone(void *slots, unsigned n, pkm_wide word) {
+static PKMI_DEVICE void insert_alone(void *slots, unsigned n, pkm_wide word) {
   if (!pkm_wide_less(word, pkmi_get(MODE, slots, n - 1))) return;
 #pragma unroll 4
   for (unsigned i = 0; i < n; i++) {
@@ -60,8 +60,7 @@ static __device__ __forceinline__ void insert_alone(void *slots, unsigned n, pkm
 
 // Empties the lists. The block is synchronised before and after.
 template <int MODE>
-static __device__ __forceinline__ void insert_listed(const OwnerLists &lists, const pkm_table &table,
-                                                     void *block_table) {
+static PKMI_DEVICE void insert_listed(const OwnerLists &lists, const pkm_table &table, void *block_table) {
   for (unsigned at = lists.heads[threadIdx.x]; at != LIST_END;) {
     unsigned link = lists.links[at];
     unsigned first = (link >> 16) * pkmi_shared_pitch(&table);

@@ -18,7 +18,7 @@ struct Stage {
 };
 
 template <int MODE>
-static __device__ __forceinline__ Stage open_stage(const pkmi_buckets &buckets) {
+static PKMI_DEVICE Stage open_stage(const pkmi_buckets &buckets) {
   Stage stage;
   stage.words = beyond_queues<MODE>();
   stage.places = (uint16_t *)pkmi_slot(MODE, stage.words, buckets.depth << buckets.shift);
@@ -31,8 +31,7 @@ static __device__ __forceinline__ Stage open_stage(const pkmi_buckets &buckets) 
 
 // Takes the rows that fit out of the chunk, and returns how many the lane staged.
 template <int MODE>
-static __device__ __forceinline__ unsigned stage_rows(const pkmi_buckets &buckets, const Stage &stage,
-                                                      Chunk<MODE> *chunk) {
+static PKMI_DEVICE unsigned stage_rows(const pkmi_buckets &buckets, const Stage &stage, Chunk<MODE> *chunk) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
   constexpr int AT_ONCE = ROWS % 4 ? ROWS : 4;  // atomics that overlap; more would spill registers
   unsigned before = chunk->alive;
@@ -61,7 +60,7 @@ static __device__ __forceinline__ unsigned stage_rows(const pkmi_buckets &bucket
 // Appends the stage to the lists. A lane claims room for a bucket, and then a team of lanes copies each. A block
 // closes a bucket once it sees the list past its mark, so each can add at most `depth` records beyond that.
 template <int MODE>
-static __device__ __forceinline__ void flush(const Buckets &buckets, const Stage &stage, unsigned warp) {
+static PKMI_DEVICE void flush(const Buckets &buckets, const Stage &stage, unsigned warp) {
   static_assert(1 << PKMI_LEAST_BUCKET_SHIFT >= 4 * PKMI_SWEEP_WARPS, "each of a warp's four teams needs a bucket");
   unsigned mark = buckets.capacity - gridDim.x * buckets.depth;
   unsigned team_shift = buckets.depth > 16 ? 5 : buckets.depth > 8 ? 4 : 3;
@@ -95,7 +94,7 @@ static __device__ __forceinline__ void flush(const Buckets &buckets, const Stage
 
 // True if neighbouring rows have neighbouring cells, so that their trips to the table coalesce as they are.
 template <int MODE>
-static __device__ __forceinline__ bool is_ordered(const Chunk<MODE> &chunk) {
+static PKMI_DEVICE bool is_ordered(const Chunk<MODE> &chunk) {
   pkmi_u32 cell = chunk.cell[0];
   bool together = (__shfl_xor_sync(ALL_LANES, cell, 1) ^ cell) <= INTERLEAVE_MASK && (chunk.alive & 1);
   return __popc(__ballot_sync(ALL_LANES, together)) >= PKMI_LANES / 2;

@@ -6,8 +6,8 @@
 
 // Calls copy(slot in shared memory, slot in the table) for each slot of the slice.
 template <int MODE, class Copy>
-static __device__ __forceinline__ void each_slot(const pkm_table &table, const Buckets &buckets, unsigned bucket,
-                                                 unsigned first_place, void *block_table, Copy copy) {
+static PKMI_DEVICE void each_slot(const pkm_table &table, const Buckets &buckets, unsigned bucket, unsigned first_place,
+                                  void *block_table, Copy copy) {
   unsigned reciprocal = (1U << 31) / table.n + 1;  // exact for the slots that shared memory can hold
   for (unsigned i = threadIdx.x; i < buckets.slice_cells * table.n; i += PKMI_SWEEP_THREADS) {
     unsigned place = __umulhi(2 * i, reciprocal);
@@ -20,7 +20,7 @@ static __device__ __forceinline__ void each_slot(const pkm_table &table, const B
 }
 
 template <int MODE>
-static __device__ __forceinline__ pkm_wide stream_word(const void *words, pkmi_u64 i) {
+static PKMI_DEVICE pkm_wide stream_word(const void *words, pkmi_u64 i) {
   if (!(MODE & PKMI_WIDE)) return pkmi_lift(__ldcs((const pkm_word *)words + i));
   ulonglong2 halves = __ldcs((const ulonglong2 *)words + i);
   return pkmi_halves(halves.y, halves.x);
@@ -34,7 +34,7 @@ struct Share {
 
 // Reads the next chunk, or returns false at the list's end. Cells are counted within the slice.
 template <int MODE>
-static __device__ __forceinline__ bool read_records(const Buckets &buckets, Share *share, Chunk<MODE> *chunk) {
+static PKMI_DEVICE bool read_records(const Buckets &buckets, Share *share, Chunk<MODE> *chunk) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
   if (share->at >= share->length) return false;
   pkmi_u64 first = share->list + share->at;
@@ -57,7 +57,7 @@ static __device__ __forceinline__ bool read_records(const Buckets &buckets, Shar
 }
 
 template <int MODE>
-static __device__ __forceinline__ void offer_by_queue(const pkmi_select &select, const Buckets &buckets, Share share) {
+static PKMI_DEVICE void offer_by_queue(const pkmi_select &select, const Buckets &buckets, Share share) {
   Queue<MODE, BLOCK_TABLE> queue = open_queue<MODE, BLOCK_TABLE>(warp_in_block());
   finish_copies();
   for (Chunk<MODE> chunk; read_records(buckets, &share, &chunk);) {
@@ -69,8 +69,8 @@ static __device__ __forceinline__ void offer_by_queue(const pkmi_select &select,
 }
 
 template <int MODE>
-static __device__ __forceinline__ void offer_by_owner_lists(const pkm_table &table, const Buckets &buckets, Share share,
-                                                            void *block_table) {
+static PKMI_DEVICE void offer_by_owner_lists(const pkm_table &table, const Buckets &buckets, Share share,
+                                             void *block_table) {
   OwnerLists lists = open_owner_lists<MODE>(shared, buckets.owner_records);
   Chunk<MODE> chunk;
   bool holding = read_records(buckets, &share, &chunk);

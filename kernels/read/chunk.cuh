@@ -30,12 +30,12 @@ static inline Reader reader_of(const pkmi_source &source) {
 // Inputs are read once, so they are loaded as streaming: the first to leave the caches. Prefetching them to L2
 // costs more of its bandwidth than it saves in waiting.
 template <class Stored, class Raw, int ROWS>
-static __device__ __forceinline__ void load_as(const void *data, pkmi_u64 first, Raw (&raw)[ROWS]) {
+static PKMI_DEVICE void load_as(const void *data, pkmi_u64 first, Raw (&raw)[ROWS]) {
   EACH_ROW(j) raw[j] = (Raw)__ldcs((const Stored *)data + first + (pkmi_u64)j * PKMI_LANES);
 }
 
 template <class Raw, int ROWS>
-static __device__ __forceinline__ void load(const void *data, unsigned bytes, pkmi_u64 first, Raw (&raw)[ROWS]) {
+static PKMI_DEVICE void load(const void *data, unsigned bytes, pkmi_u64 first, Raw (&raw)[ROWS]) {
   if (bytes == sizeof(Raw)) {
     load_as<Raw>(data, first, raw);
   } else if (bytes == 4) {
@@ -50,7 +50,7 @@ static __device__ __forceinline__ void load(const void *data, unsigned bytes, pk
 }
 
 template <int ROWS>
-static __device__ __forceinline__ void read_pixels(const pkmi_axis_map &map, pkmi_u64 first, pkmi_u32 (&pixel)[ROWS]) {
+static PKMI_DEVICE void read_pixels(const pkmi_axis_map &map, pkmi_u64 first, pkmi_u32 (&pixel)[ROWS]) {
   pkmi_u64 raw[ROWS];
   bool linear = map.axis.scale == PKM_LINEAR;
   if (linear && map.column.type == PKM_F32) {
@@ -74,8 +74,8 @@ static __device__ __noinline__ __attribute__((unused)) void report_rows(const pk
 
 // Returns the rows that are out of range, and gives them index 0. It reports those that are `wanted`.
 template <int ROWS>
-static __device__ __forceinline__ unsigned read_indices(const Reader &reader, pkmi_u64 first, unsigned wanted,
-                                                        pkmi_u32 (&index)[ROWS]) {
+static PKMI_DEVICE unsigned read_indices(const Reader &reader, pkmi_u64 first, unsigned wanted,
+                                         pkmi_u32 (&index)[ROWS]) {
   if (reader.index_bytes == 8) {
     pkmi_u64 raw[ROWS];
     load_as<pkmi_u64>(reader.source.index.data, first, raw);
@@ -89,10 +89,9 @@ static __device__ __forceinline__ unsigned read_indices(const Reader &reader, pk
 
   unsigned outside = 0;
   EACH_ROW(j) {
-    if (index[j] >= reader.index_limit) {
-      outside |= 1U << j;
-      index[j] = 0;
-    }
+    if (index[j] < reader.index_limit) continue;
+    outside |= 1U << j;
+    index[j] = 0;
   }
   if (reader.source.out_of_range != PKM_SKIP) report_rows(&reader.source, first, outside & wanted);
   return outside;
@@ -100,8 +99,7 @@ static __device__ __forceinline__ unsigned read_indices(const Reader &reader, pk
 
 // Returns those of the `wanted` rows that have a cell. The others get some cell of the table, so that it can be read.
 template <pkmi_source_kind SOURCE, int ROWS>
-static __device__ __forceinline__ unsigned read_cells(const Reader &reader, pkmi_u64 first, unsigned wanted,
-                                                      pkmi_u32 (&cell)[ROWS]) {
+static PKMI_DEVICE unsigned read_cells(const Reader &reader, pkmi_u64 first, unsigned wanted, pkmi_u32 (&cell)[ROWS]) {
   const pkmi_source &source = reader.source;
   pkmi_u32 other[ROWS];
   if (source.valid) {

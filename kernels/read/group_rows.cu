@@ -5,7 +5,7 @@
 template <bool LIST>
 static __global__ void visit_rows(const __grid_constant__ pkmi_source source, const Listing listing) {
   for (pkmi_u64 i = first_item(); i < listing.rows; i += item_stride()) {
-    pkmi_u64 index = read_index(source, listing.first + i, LIST);
+    pkmi_u64 index = read_cell<true>(source, listing.first + i, LIST);
     if (index == PKMI_NO_CELL) continue;
     unsigned at = count_up(listing.cursors, (pkmi_u32)index);
     if (LIST) listing.list[at] = {(pkmi_u32)i, (pkmi_u32)index};

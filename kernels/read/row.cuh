@@ -5,24 +5,18 @@
 #include "kernels/common/grid.cuh"
 
 // pkmi_cell_of_row. Where several threads ask about one row, exactly one `reports` it if it is out of range.
-static __device__ __forceinline__ pkmi_u64 read_cell(const pkmi_source &source, pkmi_u64 row, bool reports) {
+// Rows of features are always BY_INDEX, and saying so leaves the other sources' code out.
+template <bool BY_INDEX = false>
+static PKMI_DEVICE pkmi_u64 read_cell(const pkmi_source &source, pkmi_u64 row, bool reports) {
   pkmi_report found = {0, 0};
-  pkmi_u64 cell = pkmi_cell_of_row(&source, row, &found);
+  pkmi_u64 cell = BY_INDEX ? pkmi_index_of_row(&source, row, &found) : pkmi_cell_of_row(&source, row, &found);
   if (reports) pkmi_report_out_of_range(&source, found);
   return cell;
 }
 
-// The same in less code, for a source that is known to be by index. Only those have rows of features.
-static __device__ __forceinline__ pkmi_u64 read_index(const pkmi_source &source, pkmi_u64 row, bool reports) {
-  pkmi_report found = {0, 0};
-  pkmi_u64 index = pkmi_index_of_row(&source, row, &found);
-  if (reports) pkmi_report_out_of_range(&source, found);
-  return index;
-}
-
 // Calls take(cell, row, raw value) for each value whose row has a cell, with a thread for each.
 template <class Take>
-static __device__ __forceinline__ void for_each_value(const pkmi_job &job, Take take) {
+static PKMI_DEVICE void for_each_value(const pkmi_job &job, Take take) {
   unsigned features = job.reducer.features;
   for (pkmi_u64 i = first_item(); i < job.source.rows * features; i += item_stride()) {
     pkmi_u64 row = features == 1 ? i : i / features;

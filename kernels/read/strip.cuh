@@ -34,7 +34,7 @@ struct Strip {
 };
 
 // Returns false for a thread that has none. Neighbouring threads have neighbouring features.
-static __device__ __forceinline__ bool find_strip(const pkmi_job &job, const Listing &listing, Strip *strip) {
+static PKMI_DEVICE bool find_strip(const pkmi_job &job, const Listing &listing, Strip *strip) {
   unsigned length = listing.list ? listing.cursors[job.source.index_limit] : (unsigned)listing.rows;
   pkmi_u64 number = first_item() / job.reducer.features;
   if (number * STRIP_ROWS >= length) return false;
@@ -45,15 +45,15 @@ static __device__ __forceinline__ bool find_strip(const pkmi_job &job, const Lis
 }
 
 // The strip's next rows. Past its end they have NO_INDEX, and the number of a row whose values can be read.
-static __device__ __forceinline__ void read_rows(const pkmi_source &source, const Listing &listing, const Strip &strip,
-                                                 pkmi_listed (&rows)[AT_ONCE]) {
+static PKMI_DEVICE void read_rows(const pkmi_source &source, const Listing &listing, const Strip &strip,
+                                  pkmi_listed (&rows)[AT_ONCE]) {
   if (listing.list) {
     EACH_AT_ONCE(k) rows[k] = listing.list[min(strip.at + k, strip.end - 1)];
   } else {
     EACH_AT_ONCE(k) {
       rows[k].row = min(strip.at + k, strip.end - 1);
       bool reports = strip.feature == 0 && strip.at + k < strip.end;
-      rows[k].index = (pkmi_u32)read_index(source, listing.first + rows[k].row, reports);
+      rows[k].index = (pkmi_u32)read_cell<true>(source, listing.first + rows[k].row, reports);
     }
   }
   if (strip.at + AT_ONCE <= strip.end) return;

@@ -8,7 +8,7 @@ struct Walk {
   pkmi_u32 step, chunk;
 };
 
-static __device__ __forceinline__ Walk start_walk(const pkmi_phase &phase, unsigned warp) {
+static PKMI_DEVICE Walk start_walk(const pkmi_phase &phase, unsigned warp) {
   pkmi_u32 step = (pkmi_u32)phase.begin + blockIdx.x;
   const pkmi_order &order = phase.sweep.order;
   pkmi_u32 tile = (pkmi_u32)(step * order.stride % order.count);
@@ -18,8 +18,8 @@ static __device__ __forceinline__ Walk start_walk(const pkmi_phase &phase, unsig
 // Finds the lane's first row in the warp's next chunk, or returns false at the end of the phase. So that no load needs
 // a test, the batch's last chunk backs up over the one before it; `unread` leaves out the rows that the two share.
 template <int ROWS>
-static __device__ __forceinline__ bool step_on(const pkmi_source &source, const pkmi_phase &phase, Walk *walk,
-                                               pkmi_u64 *first, unsigned *unread) {
+static PKMI_DEVICE bool step_on(const pkmi_source &source, const pkmi_phase &phase, Walk *walk, pkmi_u64 *first,
+                                unsigned *unread) {
   constexpr unsigned CHUNK_ROWS = ROWS * PKMI_LANES;
   const pkmi_sweep &sweep = phase.sweep;
   pkmi_u32 chunks = (pkmi_u32)sweep.order.count * PKMI_SWEEP_WARPS;

@@ -14,21 +14,20 @@ struct Bounds {
   const pkmi_u32 *choices;
 };
 
-static __device__ __forceinline__ void start_copy(uint4 *to, const void *from, unsigned bytes) {
+static PKMI_DEVICE void start_copy(uint4 *to, const void *from, unsigned bytes) {
   for (unsigned i = threadIdx.x; i < bytes / sizeof(uint4); i += PKMI_SWEEP_THREADS) {
     __pipeline_memcpy_async(to + i, (const uint4 *)from + i, sizeof(uint4));
   }
 }
 
-static __device__ __forceinline__ void finish_copies() {
+static PKMI_DEVICE void finish_copies() {
   __pipeline_commit();
   __pipeline_wait_prior(0);
   __syncthreads();
 }
 
 template <int MODE>
-static __device__ __forceinline__ Bounds copy_bounds(const pkmi_cull_shape &shape, const pkmi_cull_bounds *from,
-                                                     uint4 *bounds) {
+static PKMI_DEVICE Bounds copy_bounds(const pkmi_cull_shape &shape, const pkmi_cull_bounds *from, uint4 *bounds) {
   uint4 *choices = after(bounds, pkmi_bound_bytes(&shape));
   start_copy(bounds, from->bounds, pkmi_bound_bytes(&shape));
   start_copy(choices, from->choices, shape.subranges / 8);
@@ -38,8 +37,7 @@ static __device__ __forceinline__ Bounds copy_bounds(const pkmi_cull_shape &shap
 }
 
 template <int MODE>
-static __device__ __forceinline__ unsigned cull_by_bounds(const Chunk<MODE> &chunk, const pkmi_cull_shape &shape,
-                                                          const Bounds &copy) {
+static PKMI_DEVICE unsigned cull_by_bounds(const Chunk<MODE> &chunk, const pkmi_cull_shape &shape, const Bounds &copy) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
   if (!shape.subranges) return ~0U;
   unsigned bounds[ROWS];
@@ -62,8 +60,8 @@ static __device__ __forceinline__ unsigned cull_by_bounds(const Chunk<MODE> &chu
 
 // Reads only the upper half of each cell's last word: ties on it are settled later.
 template <int MODE>
-static __device__ __forceinline__ unsigned cull_by_block_table(const Chunk<MODE> &chunk, const pkm_table &table,
-                                                               const void *block_table) {
+static PKMI_DEVICE unsigned cull_by_block_table(const Chunk<MODE> &chunk, const pkm_table &table,
+                                                const void *block_table) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
   constexpr unsigned HALVES = MODE & PKMI_WIDE ? 2 : 1;
   const volatile pkmi_u64 *last = (const pkmi_u64 *)block_table + (table.n * HALVES - 1);

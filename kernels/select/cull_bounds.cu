@@ -10,19 +10,19 @@ constexpr int SUBRANGES_PER_THREAD = 1 << PKMI_LEAST_RANGE_SHIFT;  // so a threa
 constexpr unsigned SPLIT_THREADS = PKMI_SUBRANGES_PER_BLOCK / SUBRANGES_PER_THREAD;  // in a block
 constexpr unsigned ENCODE_THREADS = 256;
 
-static __device__ __forceinline__ pkm_wide larger(pkm_wide a, pkm_wide b) { return pkm_wide_less(a, b) ? b : a; }
+static PKMI_DEVICE pkm_wide larger(pkm_wide a, pkm_wide b) { return pkm_wide_less(a, b) ? b : a; }
 
-static __device__ __forceinline__ pkm_wide smaller(pkm_wide a, pkm_wide b) { return pkm_wide_less(a, b) ? a : b; }
+static PKMI_DEVICE pkm_wide smaller(pkm_wide a, pkm_wide b) { return pkm_wide_less(a, b) ? a : b; }
 
 // The least word, and the sum, of each set of `lanes` neighbouring lanes.
 template <int MODE>
-static __device__ __forceinline__ pkm_wide least_of_lanes(pkm_wide word, int lanes) {
+static PKMI_DEVICE pkm_wide least_of_lanes(pkm_wide word, int lanes) {
 #pragma unroll 1
   for (int apart = 1; apart < lanes; apart *= 2) word = smaller(word, shuffle_xor<MODE>(word, apart));
   return word;
 }
 
-static __device__ __forceinline__ unsigned sum_of_lanes(unsigned value, int lanes) {
+static PKMI_DEVICE unsigned sum_of_lanes(unsigned value, int lanes) {
 #pragma unroll 1
   for (int apart = 1; apart < lanes; apart *= 2) value += __shfl_xor_sync(ALL_LANES, value, apart);
   return value;
@@ -30,7 +30,7 @@ static __device__ __forceinline__ unsigned sum_of_lanes(unsigned value, int lane
 
 // The least word of the block's first `warps` warps.
 template <int MODE>
-static __device__ __forceinline__ pkm_wide block_least(pkm_wide word, unsigned warps) {
+static PKMI_DEVICE pkm_wide block_least(pkm_wide word, unsigned warps) {
   __shared__ pkm_wide of_warp[ENCODE_THREADS / PKMI_LANES];
   if (threadIdx.x / PKMI_LANES < warps) {
     word = least_of_lanes<MODE>(word, PKMI_LANES);
@@ -45,7 +45,7 @@ static __device__ __forceinline__ pkm_wide block_least(pkm_wide word, unsigned w
 constexpr unsigned OCTAVE = 1U << 16;
 
 template <int MODE>
-static __device__ __forceinline__ unsigned log_distance(pkm_wide best, pkm_wide word) {
+static PKMI_DEVICE unsigned log_distance(pkm_wide best, pkm_wide word) {
   bool upper = !(MODE & PKMI_WIDE) || word.hi != best.hi;
   float distance = (float)((upper ? word.hi - best.hi : word.lo - best.lo) | 1);
   return (__float_as_uint(distance) >> 7) + (upper ? 64 * OCTAVE : 0);
@@ -53,8 +53,7 @@ static __device__ __forceinline__ unsigned log_distance(pkm_wide best, pkm_wide 
 
 // Returns a bit for each of the thread's subranges that takes the loose bound. `lanes` threads hold a range.
 template <int MODE>
-static __device__ __forceinline__ unsigned choose_loose(const pkm_wide (&limits)[SUBRANGES_PER_THREAD], pkm_wide best,
-                                                        int lanes) {
+static PKMI_DEVICE unsigned choose_loose(const pkm_wide (&limits)[SUBRANGES_PER_THREAD], pkm_wide best, int lanes) {
   unsigned sizes[SUBRANGES_PER_THREAD];
   unsigned empty = 0;
   for (int i = 0; i < SUBRANGES_PER_THREAD; i++) {
@@ -72,8 +71,7 @@ static __device__ __forceinline__ unsigned choose_loose(const pkm_wide (&limits)
   }
   cut = sum_of_lanes(cut, lanes) / max(sum_of_lanes(fours, lanes), 1U);
 
-  // Several subranges far better than chance allows are crowded ones. Most rows are theirs, so they get the tight
-  // bound.
+  // Subranges far better than chance allows are crowded. If there are several, the tight bound is theirs.
   unsigned crowded = 0;
   for (int i = 0; i < SUBRANGES_PER_THREAD; i++) crowded += sizes[i] != 0 && sizes[i] + 11 * OCTAVE < cut;
   crowded = sum_of_lanes(crowded, lanes);
@@ -99,8 +97,8 @@ static __device__ __forceinline__ unsigned choose_loose(const pkm_wide (&limits)
 
 // Writes the choices and the limits of the ranges of this thread's subranges, and returns the tight limit.
 template <int MODE>
-static __device__ __forceinline__ pkm_wide split_range(const pkmi_cull_shape &shape, pkmi_cull_bounds *memory,
-                                                       const pkm_wide (&limits)[SUBRANGES_PER_THREAD]) {
+static PKMI_DEVICE pkm_wide split_range(const pkmi_cull_shape &shape, pkmi_cull_bounds *memory,
+                                        const pkm_wide (&limits)[SUBRANGES_PER_THREAD]) {
   int lanes = 1 << (shape.range_shift - PKMI_LEAST_RANGE_SHIFT);
   pkm_wide best = limits[0];
   for (int i = 0; i < SUBRANGES_PER_THREAD; i++) best = smaller(best, limits[i]);
@@ -157,18 +155,17 @@ static __global__ void __launch_bounds__(SPLIT_THREADS << 3)
   for (int apart = 1; apart < lanes; apart *= 2) {
     for (int i = 0; i < SUBRANGES_PER_THREAD; i++) limits[i] = larger(limits[i], shuffle_xor<MODE>(limits[i], apart));
   }
-  if (member == 0) {
-    for (int i = 0; i < SUBRANGES_PER_THREAD; i++)
-      pkmi_put(MODE, staged,
-               team + team / SUBRANGES_PER_THREAD + i * (SPLIT_THREADS + SPLIT_THREADS / SUBRANGES_PER_THREAD),
-               limits[i]);
+  // Each thread's subranges are followed by a spare word, so that threads read different banks.
+  for (int i = 0; i < SUBRANGES_PER_THREAD && member == 0; i++) {
+    unsigned subrange = i * SPLIT_THREADS + team;
+    pkmi_put(MODE, staged, subrange + subrange / SUBRANGES_PER_THREAD, limits[i]);
   }
   __syncthreads();
 
   pkm_wide tight = PKM_WIDE_EMPTY;
   if (threadIdx.x < SPLIT_THREADS) {
-    for (int i = 0; i < SUBRANGES_PER_THREAD; i++)
-      limits[i] = pkmi_get(MODE, staged, threadIdx.x * (SUBRANGES_PER_THREAD + 1) + i);
+    unsigned own = threadIdx.x * (SUBRANGES_PER_THREAD + 1);
+    for (int i = 0; i < SUBRANGES_PER_THREAD; i++) limits[i] = pkmi_get(MODE, staged, own + i);
     tight = split_range<MODE>(shape, &scratch->cull, limits);
   }
   tight = block_least<MODE>(tight, SPLIT_THREADS / PKMI_LANES);

@@ -3,8 +3,8 @@
 #include "kernels/read/strip.cuh"
 
 template <int MODE>
-static __device__ __forceinline__ void read_as(pkm_type type, const pkmi_job &job, pkmi_u64 first, unsigned feature,
-                                               const pkmi_listed (&rows)[AT_ONCE], pkm_wide (&words)[AT_ONCE]) {
+static PKMI_DEVICE void read_as(pkm_type type, const pkmi_job &job, pkmi_u64 first, unsigned feature,
+                                const pkmi_listed (&rows)[AT_ONCE], pkm_wide (&words)[AT_ONCE]) {
   unsigned bytes = pkmi_type_bytes(type);
   const char *values = (const char *)job.reducer.values.data + (first * job.reducer.features + feature) * bytes;
   pkmi_u64 raw[AT_ONCE];
@@ -17,8 +17,8 @@ static __device__ __forceinline__ void read_as(pkm_type type, const pkmi_job &jo
 
 // The floating-point types each get a loop in which the type is a constant.
 template <int MODE>
-static __device__ __forceinline__ void read_words(const pkmi_job &job, pkmi_u64 first, unsigned feature,
-                                                  const pkmi_listed (&rows)[AT_ONCE], pkm_wide (&words)[AT_ONCE]) {
+static PKMI_DEVICE void read_words(const pkmi_job &job, pkmi_u64 first, unsigned feature,
+                                   const pkmi_listed (&rows)[AT_ONCE], pkm_wide (&words)[AT_ONCE]) {
   constexpr bool WIDE = MODE & PKMI_WIDE;
   pkm_type type = job.reducer.values.type;
   if (type == (WIDE ? PKM_F64 : PKM_F32)) {

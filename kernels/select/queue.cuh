@@ -23,14 +23,14 @@ struct Queue {
 extern __shared__ uint4 shared[];
 
 template <int MODE, Target TARGET>
-static __device__ __forceinline__ Queue<MODE, TARGET> open_queue(unsigned warp) {
+static PKMI_DEVICE Queue<MODE, TARGET> open_queue(unsigned warp) {
   return {(Entry<MODE> *)shared + (size_t)warp * pkmi_queue_entries(MODE), 0};
 }
 
-static __device__ __forceinline__ uint4 *after(void *start, unsigned bytes) { return (uint4 *)((char *)start + bytes); }
+static PKMI_DEVICE uint4 *after(void *start, unsigned bytes) { return (uint4 *)((char *)start + bytes); }
 
 template <int MODE>
-static __device__ __forceinline__ uint4 *beyond_queues() {
+static PKMI_DEVICE uint4 *beyond_queues() {
   return after(shared, pkmi_queue_bytes(MODE));
 }
 
@@ -44,7 +44,7 @@ constexpr int TABLE_LOOK = PKMI_NEAR_LOOK;
 
 // Offers the last `count` entries, one to a lane.
 template <int MODE, Target TARGET>
-static __device__ __forceinline__ void drain(const pkmi_select &select, Queue<MODE, TARGET> *queue, unsigned count) {
+static PKMI_DEVICE void drain(const pkmi_select &select, Queue<MODE, TARGET> *queue, unsigned count) {
   queue->length -= count;
   __syncwarp();
   if (lane() < count) {
@@ -65,8 +65,7 @@ static __device__ __forceinline__ void drain(const pkmi_select &select, Queue<MO
 
 // Queues a chunk's survivors, lane by lane, draining whenever 32 are waiting.
 template <int MODE, Target TARGET>
-static __device__ __forceinline__ void enqueue(const pkmi_select &select, Queue<MODE, TARGET> *queue,
-                                               const Chunk<MODE> &chunk) {
+static PKMI_DEVICE void enqueue(const pkmi_select &select, Queue<MODE, TARGET> *queue, const Chunk<MODE> &chunk) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
   unsigned end = warp_running_sum(__popc(chunk.alive));
   unsigned start = end - __popc(chunk.alive);

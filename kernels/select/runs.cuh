@@ -7,7 +7,7 @@
 
 // True in the lanes that hold the warp's least word. Lanes drop out 32 bits at a time.
 template <int MODE>
-static __device__ __forceinline__ bool holds_least(pkm_wide word) {
+static PKMI_DEVICE bool holds_least(pkm_wide word) {
   bool least = true;
   EACH_DIGIT(i) least &= warp_min(least ? digit(word, i) : ~0U) == digit(word, i);
   return least;
@@ -15,7 +15,7 @@ static __device__ __forceinline__ bool holds_least(pkm_wide word) {
 
 // For n = 1: where two of 8 neighbouring lanes have one cell, the lower takes the better word and the other drops out.
 template <int MODE>
-static __device__ __forceinline__ void combine_short_runs(Chunk<MODE> *chunk) {
+static PKMI_DEVICE void combine_short_runs(Chunk<MODE> *chunk) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
 #pragma unroll 1
   for (int apart = 1; apart < 8; apart *= 2) {
@@ -31,7 +31,7 @@ static __device__ __forceinline__ void combine_short_runs(Chunk<MODE> *chunk) {
 
 // Returns the chunk's survivors, less those that n others in their run beat.
 template <int MODE>
-static __device__ __forceinline__ unsigned best_of_long_runs(const Chunk<MODE> &chunk, unsigned n) {
+static PKMI_DEVICE unsigned best_of_long_runs(const Chunk<MODE> &chunk, unsigned n) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
   unsigned alive = chunk.alive;
   unsigned kept = 0;
@@ -74,14 +74,14 @@ static __device__ __forceinline__ unsigned best_of_long_runs(const Chunk<MODE> &
 // True if most lanes have a survivor, and their middle row's cell is also that of the row `apart` lanes away. Any
 // survivor from the middle on counts, since a batch's last chunk may have only its last rows.
 template <int MODE>
-static __device__ __forceinline__ bool has_runs(const Chunk<MODE> &chunk, int apart) {
+static PKMI_DEVICE bool has_runs(const Chunk<MODE> &chunk, int apart) {
   constexpr int MIDDLE = Chunk<MODE>::ROWS / 2;
   bool in_run = __shfl_xor_sync(ALL_LANES, chunk.cell[MIDDLE], apart) == chunk.cell[MIDDLE] && chunk.alive >> MIDDLE;
   return __popc(__ballot_sync(ALL_LANES, in_run)) >= PKMI_LANES / 2;
 }
 
 template <int MODE>
-static __device__ __forceinline__ void thin_runs(Chunk<MODE> *chunk, unsigned n) {
+static PKMI_DEVICE void thin_runs(Chunk<MODE> *chunk, unsigned n) {
   if (!has_runs(*chunk, 1)) return;
   if (n == 1 && !has_runs(*chunk, 16)) {
     combine_short_runs(chunk);

@@ -5,7 +5,7 @@
 #include "kernels/select/runs.cuh"
 
 template <int MODE>
-static __device__ __forceinline__ void clear_block_table(const pkm_table &table) {
+static PKMI_DEVICE void clear_block_table(const pkm_table &table) {
   for (unsigned i = threadIdx.x; i < (unsigned)table.cells * pkmi_shared_pitch(&table); i += PKMI_SWEEP_THREADS) {
     pkmi_put(MODE, beyond_queues<MODE>(), i, PKM_WIDE_EMPTY);
   }
@@ -14,7 +14,7 @@ static __device__ __forceinline__ void clear_block_table(const pkm_table &table)
 
 // Blocks start at different cells and take each cell's best word first, so that most later words only look.
 template <int MODE>
-static __device__ __forceinline__ void merge_block_table(const pkmi_select &select) {
+static PKMI_DEVICE void merge_block_table(const pkmi_select &select) {
   unsigned cells = (unsigned)select.table.cells;
   unsigned turn = blockIdx.x * cells / gridDim.x & ~(PKMI_LANES - 1U);
   __syncthreads();

@@ -9,7 +9,7 @@
 #define EACH_DIGIT(i) _Pragma("unroll") for (int i = 0; i < (MODE & PKMI_WIDE ? 4 : 2); i++)
 
 // A word's 32-bit digits, the highest first.
-static __device__ __forceinline__ pkmi_u32 digit(pkm_wide word, int i) {
+static PKMI_DEVICE pkmi_u32 digit(pkm_wide word, int i) {
   return (pkmi_u32)((i < 2 ? word.hi : word.lo) >> (i % 2 ? 0 : 32));
 }
 
@@ -36,7 +36,7 @@ static inline Input input_of(const pkmi_job *job) {
 }
 
 template <pkmi_kind KIND, int MODE, class Raw, int ROWS>
-static __device__ __forceinline__ void pack_as(int op, const Raw (&raw)[ROWS], pkmi_u64 row, Chunk<MODE> *chunk) {
+static PKMI_DEVICE void pack_as(int op, const Raw (&raw)[ROWS], pkmi_u64 row, Chunk<MODE> *chunk) {
   pkmi_u64 bits[ROWS];
   bool any_nan = false;
   EACH_ROW(j) {
@@ -59,7 +59,7 @@ static __device__ __forceinline__ void pack_as(int op, const Raw (&raw)[ROWS], p
 }
 
 template <pkmi_kind KIND, int MODE, class Raw, int ROWS>
-static __device__ __forceinline__ void pack(int op, const Raw (&raw)[ROWS], pkmi_u64 row, Chunk<MODE> *chunk) {
+static PKMI_DEVICE void pack(int op, const Raw (&raw)[ROWS], pkmi_u64 row, Chunk<MODE> *chunk) {
   if (pkmi_by_row(op)) {
     pack_as<KIND>(pkmi_known_by_row(op), raw, row, chunk);
   } else {
@@ -73,8 +73,7 @@ static __device__ __noinline__ __attribute__((unused)) pkmi_u32 widen_small(pkm_
 
 // Reads the warp's next chunk, or returns false at the end of the phase.
 template <pkmi_source_kind SOURCE, int MODE>
-static __device__ __forceinline__ bool read_next(const Input &input, const pkmi_phase &phase, Walk *walk,
-                                                 Chunk<MODE> *chunk) {
+static PKMI_DEVICE bool read_next(const Input &input, const pkmi_phase &phase, Walk *walk, Chunk<MODE> *chunk) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
   constexpr bool WIDE = MODE & PKMI_WIDE;
   const pkm_table &table = input.select.table;

@@ -1,15 +1,10 @@
-load("//tools:rules.bzl", "host_library")
+load("//tools:rules.bzl", "layer")
 
-package(default_visibility = [
-    "//lib:__pkg__",
-])
-
-host_library(
+layer(
     name = "api",
+    users = "lib",
     deps = [
-        "//lib/core",
         "//lib/cpu",
         "//lib/cuda",
-        "//lib/plan",
     ],
 )

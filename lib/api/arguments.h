@@ -35,4 +35,18 @@ pkm_status pkmi_check_rows(const pkmi_call *call, unsigned wide, const char *nam
 /* The bytes of a caller's `fill`, or of the type's missing value if it is NULL. */
 pkmi_u64 pkmi_raw_fill(pkm_type type, const void *fill);
 
+/* Checks a table's description, and copies it with its defaults filled in. */
+pkm_status pkmi_describe_table(const pkmi_call *call, const char *name, const pkm_table *given, pkm_table *table);
+
+/* The same, and checks its words, which are called `words_name`. */
+pkm_status pkmi_take_table(pkmi_call *call, const char *name, const char *words_name, const pkm_table *given,
+                           pkm_table *table);
+
+/* These two check a batch and its source's arguments, and complete a job that has its reducer's table. */
+pkm_status pkmi_take_index_source(pkmi_call *call, pkmi_job *job, const pkm_batch *batch, pkm_column index);
+
+/* The caller has set the default floating-point environment. */
+pkm_status pkmi_take_pixel_source(pkmi_call *call, pkmi_job *job, const pkm_batch *batch, const pkm_canvas *canvas,
+                                  pkm_column x, pkm_column y);
+
 #endif

@@ -1,5 +1,5 @@
 /* The calls that read results out of a finished table. */
-#include "lib/api/table.h"
+#include "lib/api/arguments.h"
 
 pkm_status pkm_decode(const pkm_context *context, const pkm_table *table, const void *fill, void *values, int64_t *rows,
                       pkm_error *error) {

@@ -13,7 +13,9 @@ typedef struct {
   uint64_t skipped; /* columns before the range */
 } request;
 
-static pkm_status describe_matrix(request *r, const pkm_matrix *given) {
+static pkm_status begin(request *r, int scans, const pkm_context *context, const pkm_matrix *given, pkm_error *error) {
+  *r = (request){.scans = scans};
+  PKMI_TRY(pkmi_begin(&r->call, context, error));
   pkm_matrix *matrix = &r->matrix;
   PKMI_TRY(pkmi_take_struct(&r->call, "matrix", given, PKMI_THROUGH(pkm_matrix, pitch), matrix, sizeof *matrix));
   PKMI_TRY(pkmi_take_column(&r->call, "matrix", (pkm_column){NULL, matrix->type}, 0));
@@ -67,13 +69,9 @@ static pkm_status take_range(request *r, const pkm_range *given) {
 static pkm_status describe_reduce(request *r, const pkm_context *context, const pkm_matrix *matrix,
                                   const pkm_reduce_options *given, pkm_error *error) {
   pkm_reduce_options options = {.op = PKM_MIN};
-  *r = (request){.scans = 0};
-  PKMI_TRY(pkmi_begin(&r->call, context, error));
-  PKMI_TRY(describe_matrix(r, matrix));
-  if (given) {
-    PKMI_TRY(
-        pkmi_take_struct(&r->call, "options", given, PKMI_THROUGH(pkm_reduce_options, fill), &options, sizeof options));
-  }
+  PKMI_TRY(begin(r, 0, context, matrix, error));
+  size_t first_size = PKMI_THROUGH(pkm_reduce_options, fill);
+  if (given) PKMI_TRY(pkmi_take_struct(&r->call, "options", given, first_size, &options, sizeof options));
   PKMI_TRY(take_op(r, options.op, options.fill));
   if (options.n > PKM_MAX_N) return PKMI_REFUSE(&r->call, "options.n is %u, but the most is %d", options.n, PKM_MAX_N);
   if (options.n > 1 && pkmi_is_arithmetic(options.op)) {
@@ -86,13 +84,9 @@ static pkm_status describe_reduce(request *r, const pkm_context *context, const 
 static pkm_status describe_scan(request *r, const pkm_context *context, const pkm_matrix *matrix,
                                 const pkm_scan_options *given, pkm_error *error) {
   pkm_scan_options options = {.op = PKM_MIN};
-  *r = (request){.scans = 1};
-  PKMI_TRY(pkmi_begin(&r->call, context, error));
-  PKMI_TRY(describe_matrix(r, matrix));
-  if (given) {
-    PKMI_TRY(
-        pkmi_take_struct(&r->call, "options", given, PKMI_THROUGH(pkm_scan_options, fill), &options, sizeof options));
-  }
+  PKMI_TRY(begin(r, 1, context, matrix, error));
+  size_t first_size = PKMI_THROUGH(pkm_scan_options, fill);
+  if (given) PKMI_TRY(pkmi_take_struct(&r->call, "options", given, first_size, &options, sizeof options));
   PKMI_TRY(take_op(r, options.op, options.fill));
   if (options.first_column > INT64_MAX - r->job.length) {
     return PKMI_REFUSE(&r->call, "options.first_column is %llu: with %llu columns, their numbers reach 2^63 - 1",

@@ -1,5 +1,5 @@
 /* The calls that fill one table from another. */
-#include "lib/api/table.h"
+#include "lib/api/arguments.h"
 
 static pkm_status check_alike(const pkmi_call *call, const pkm_table *a, const pkm_table *b) {
   const char *field = a->cells != b->cells ? "cells"

@@ -1,8 +1,7 @@
 /* The calls that join a source to a reducer, and run the two. */
 #include <fenv.h>
 
-#include "lib/api/source.h"
-#include "lib/api/table.h"
+#include "lib/api/arguments.h"
 #include "lib/plan/plan.h"
 
 int pkm_version(void) { return PKM_VERSION; }
@@ -27,7 +26,10 @@ pkm_status pkm_workspace_bytes(const pkm_context *context, const pkm_table *tabl
   return PKM_OK;
 }
 
-static pkm_status take_select(pkmi_call *call, const pkm_table *given, pkmi_reducer *reducer) {
+/* A reducer checks the struct that describes its table. */
+typedef pkm_status take_reducer_fn(pkmi_call *call, const void *given, pkmi_reducer *reducer);
+
+static pkm_status take_select(pkmi_call *call, const void *given, pkmi_reducer *reducer) {
   pkm_table table;
   PKMI_TRY(pkmi_take_table(call, "table", "table.words", given, &table));
   pkmi_select select = {table, call->context.strategy == PKM_STRATEGY_CAS, NULL};
@@ -35,7 +37,7 @@ static pkm_status take_select(pkmi_call *call, const pkm_table *given, pkmi_redu
   return PKM_OK;
 }
 
-static pkm_status take_count(pkmi_call *call, const pkm_counts *given, pkmi_reducer *reducer) {
+static pkm_status take_count(pkmi_call *call, const void *given, pkmi_reducer *reducer) {
   pkm_counts counts;
   PKMI_TRY(pkmi_take_struct(call, "counts", given, PKMI_THROUGH(pkm_counts, type), &counts, sizeof counts));
   PKMI_TRY(pkmi_check_type(call, "counts", counts.type));
@@ -71,8 +73,8 @@ static pkm_status run(pkmi_call *call, pkmi_job job) {
   if (select) PKMI_TRY(take_workspace(call, job.source.rows, select));
   PKMI_TRY(pkmi_open(call));
   if (job.source.rows == 0) return PKM_OK;
-  if (select && select->locks)
-    PKMI_TRY(call->executor->set_ones(call, select->locks, lock_bytes(call, &select->table)));
+  size_t locks = select ? lock_bytes(call, &select->table) : 0;
+  if (locks) PKMI_TRY(call->executor->set_ones(call, select->locks, locks));
 
   /* The CPU reports rows out of range now. A GPU leaves them in the context's report, for pkm_finish. */
   pkmi_report found = {0, 0};
@@ -81,57 +83,51 @@ static pkm_status run(pkmi_call *call, pkmi_job job) {
   return explain(call, found);
 }
 
-static pkm_status run_by_index(pkmi_call *call, pkmi_job *job, const pkm_batch *batch, pkm_column index) {
-  PKMI_TRY(pkmi_take_index_source(call, job, batch, index));
-  return run(call, *job);
+static pkm_status by_index(take_reducer_fn *take_reducer, const pkm_context *context, const void *table,
+                           const pkm_batch *batch, pkm_column index, pkm_error *error) {
+  pkmi_call call;
+  pkmi_job job;
+  PKMI_TRY(pkmi_begin(&call, context, error));
+  PKMI_TRY(take_reducer(&call, table, &job.reducer));
+  PKMI_TRY(pkmi_take_index_source(&call, &job, batch, index));
+  return run(&call, job);
 }
 
-static pkm_status run_by_pixel(pkmi_call *call, pkmi_job *job, const pkm_batch *batch, const pkm_canvas *canvas,
-                               pkm_column x, pkm_column y) {
+static pkm_status by_pixel(take_reducer_fn *take_reducer, const pkm_context *context, const void *table,
+                           const pkm_batch *batch, const pkm_canvas *canvas, pkm_column x, pkm_column y,
+                           pkm_error *error) {
+  pkmi_call call;
+  pkmi_job job;
+  PKMI_TRY(pkmi_begin(&call, context, error));
+  PKMI_TRY(take_reducer(&call, table, &job.reducer));
   /* The caller's rounding mode, or flush-to-zero from -ffast-math, must not move a pixel. New threads inherit this. */
   fenv_t callers;
   (void)fegetenv(&callers);
   (void)fesetenv(FE_DFL_ENV);
-  pkm_status status = pkmi_take_pixel_source(call, job, batch, canvas, x, y);
-  if (status == PKM_OK) status = run(call, *job);
+  pkm_status status = pkmi_take_pixel_source(&call, &job, batch, canvas, x, y);
+  if (status == PKM_OK) status = run(&call, job);
   (void)fesetenv(&callers);
   return status;
 }
 
 pkm_status pkm_scatter(const pkm_context *context, const pkm_table *table, const pkm_batch *batch, pkm_column index,
                        pkm_error *error) {
-  pkmi_call call;
-  pkmi_job job;
-  PKMI_TRY(pkmi_begin(&call, context, error));
-  PKMI_TRY(take_select(&call, table, &job.reducer));
-  return run_by_index(&call, &job, batch, index);
+  return by_index(take_select, context, table, batch, index, error);
 }
 
 pkm_status pkm_points(const pkm_context *context, const pkm_table *table, const pkm_batch *batch,
                       const pkm_canvas *canvas, pkm_column x, pkm_column y, pkm_error *error) {
-  pkmi_call call;
-  pkmi_job job;
-  PKMI_TRY(pkmi_begin(&call, context, error));
-  PKMI_TRY(take_select(&call, table, &job.reducer));
-  return run_by_pixel(&call, &job, batch, canvas, x, y);
+  return by_pixel(take_select, context, table, batch, canvas, x, y, error);
 }
 
 pkm_status pkm_count_scatter(const pkm_context *context, const pkm_counts *counts, const pkm_batch *batch,
                              pkm_column index, pkm_error *error) {
-  pkmi_call call;
-  pkmi_job job;
-  PKMI_TRY(pkmi_begin(&call, context, error));
-  PKMI_TRY(take_count(&call, counts, &job.reducer));
-  return run_by_index(&call, &job, batch, index);
+  return by_index(take_count, context, counts, batch, index, error);
 }
 
 pkm_status pkm_count_points(const pkm_context *context, const pkm_counts *counts, const pkm_batch *batch,
                             const pkm_canvas *canvas, pkm_column x, pkm_column y, pkm_error *error) {
-  pkmi_call call;
-  pkmi_job job;
-  PKMI_TRY(pkmi_begin(&call, context, error));
-  PKMI_TRY(take_count(&call, counts, &job.reducer));
-  return run_by_pixel(&call, &job, batch, canvas, x, y);
+  return by_pixel(take_count, context, counts, batch, canvas, x, y, error);
 }
 
 pkm_status pkm_finish(const pkm_context *context, pkm_error *error) {

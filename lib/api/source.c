@@ -1,6 +1,7 @@
-#include "lib/api/source.h"
-
+/* Checks the arguments of each source. */
 #include <math.h>
+
+#include "lib/api/arguments.h"
 
 /* The argument that the job's table came from. */
 static const char *target(const pkmi_job *job) { return job->reducer.kind == PKMI_COUNT ? "counts" : "table"; }

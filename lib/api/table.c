@@ -1,4 +1,5 @@
-#include "lib/api/table.h"
+/* Checks a table of words, and the calls that take nothing else. */
+#include "lib/api/arguments.h"
 
 static pkm_status check_op(const pkmi_call *call, const char *name, const pkm_table *table) {
   pkmi_op_class class = pkmi_class_of(table->op);

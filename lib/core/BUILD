@@ -1,16 +1,8 @@
-package(default_visibility = [
-    "//kernels:__subpackages__",
-    "//lib/api:__pkg__",
-    "//lib/cpu:__pkg__",
-    "//lib/cuda:__pkg__",
-    "//lib/plan:__pkg__",
-    "//proofs:__subpackages__",
-    "//tests:__subpackages__",
-])
+load("//tools:rules.bzl", "layer")
 
-cc_library(
+layer(
     name = "core",
-    hdrs = glob(["*.h"]),
+    users = "kernels lib/api lib/cpu lib/cuda lib/plan proofs proofs/exhaustion",
     deps = [
         "//lib:api",
         "//lib:dense_header",

@@ -1,15 +1,7 @@
-load("//tools:rules.bzl", "host_library")
+load("//tools:rules.bzl", "layer")
 
-package(default_visibility = [
-    "//lib:__pkg__",
-    "//lib/api:__pkg__",
-    "//tests:__subpackages__",
-])
-
-host_library(
+layer(
     name = "cpu",
-    deps = [
-        "//lib/core",
-        "//lib/plan",
-    ],
+    users = "lib/api",
+    deps = ["//lib/plan"],
 )

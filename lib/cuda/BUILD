@@ -1,20 +1,13 @@
-load("//tools:rules.bzl", "host_library", "if_cuda")
+load("//tools:rules.bzl", "if_cuda", "layer")
 
-package(default_visibility = [
-    "//lib:__pkg__",
-    "//lib/api:__pkg__",
-])
-
-host_library(
+layer(
     name = "cuda",
-    srcs = select({
-        "//tools:no_cuda": ["no_cuda.c"],
-        "//conditions:default": ["executor.c"],
-    }),
-    deps = [
-        "//lib/core",
-        "//lib/plan",
-    ] + if_cuda(["//kernels"]),
+    srcs = if_cuda(
+        ["executor.c"],
+        ["no_cuda.c"],
+    ),
+    users = "lib/api",
+    deps = ["//lib/plan"] + if_cuda(["//kernels"]),
 )
 
 exports_files(["no_cuda.c"])

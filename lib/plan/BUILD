@@ -1,14 +1,7 @@
-load("//tools:rules.bzl", "host_library")
+load("//tools:rules.bzl", "layer")
 
-package(default_visibility = [
-    "//lib:__pkg__",
-    "//lib/api:__pkg__",
-    "//lib/cpu:__pkg__",
-    "//lib/cuda:__pkg__",
-    "//tests:__subpackages__",
-])
-
-host_library(
+layer(
     name = "plan",
+    users = "lib/api lib/cpu lib/cuda",
     deps = ["//lib/core"],
 )

@@ -208,8 +208,26 @@ def compute(line: Line, arrivals: dict[str, Term]) -> Value:
     raise NotImplementedError(opcode)
 
 
+def branch(line: Line) -> tuple[Term, list[tuple[str, Term]]]:
+    """When a br or a switch is undefined, and when it goes to each of its labels."""
+    if line.tokens[0] == "label":
+        return NEVER, [(line.label(), z3.BoolVal(True))]
+    condition = line.integer()
+    first = line.label()
+    if not line.skip("["):
+        return condition.poison, [(first, condition.bits == 1), (line.label(), condition.bits == 0)]
+    ways = []
+    while not line.skip("]"):
+        way = condition.bits == line.integer().bits
+        ways.append((line.label(), way))
+    return condition.poison, [*ways, (first, z3.Not(z3.Or([way for _, way in ways])))]
+
+
 def split_blocks(entry: str, body: str) -> dict[str, list[str]]:
     """Each block's instructions, with every block after those that lead to it. A loop is an error."""
+    body = re.sub(
+        r"\[\n.*?\]", lambda cases: cases[0].replace("\n", ""), body, flags=re.DOTALL
+    )  # a switch, as one line
     parts = [entry, *re.split(r"^(\w+):.*$", body, flags=re.MULTILINE)]
     blocks = {f"%{label}": text for label, text in zip(parts[::2], parts[1::2], strict=True)}
     order: TopologicalSorter[str] = TopologicalSorter({label: [] for label in blocks})
@@ -238,15 +256,11 @@ def translate(module: str, name: str) -> tuple[list[Term], Integer]:
             if line.skip("ret"):
                 returned = line.value()
                 result = choose(reached, returned, result or returned)
-            elif line.skip("br"):
-                ways = [reached]
-                if line.tokens[0] != "label":
-                    condition = line.integer()
-                    undefined.append(z3.And(reached, condition.poison))
-                    ways = [z3.And(reached, condition.bits == bit) for bit in (1, 0)]
-                for way in ways:
-                    sources = arrivals[line.label()]
-                    sources[label] = z3.Or(way, sources.get(label, NEVER))
+            elif line.skip("br") or line.skip("switch"):
+                poison, ways = branch(line)
+                undefined.append(z3.And(reached, poison))
+                for target, way in ways:
+                    arrivals[target][label] = z3.Or(z3.And(reached, way), arrivals[target].get(label, NEVER))
             else:
                 register = line.take()
                 line.skip("=")

@@ -35,7 +35,7 @@ int test_has_failed(void);
   }                                                                                    \
   static void suite##_##name(__attribute__((unused)) backend on)
 
-/* A body sees its back end as `on`. On the GPU, the suite's name ends in "OnGpu". */
+/* A body sees its device as `on`. On the GPU, the suite's name ends in "OnGpu". */
 #define TEST(suite, name) SHIM_TEST(suite, name, 1, 0)
 #define TEST_ON_GPU(suite, name) SHIM_TEST(suite, name, 0, 1)
 #define TEST_ON_BOTH(suite, name) SHIM_TEST(suite, name, 1, 1)

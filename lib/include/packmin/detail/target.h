@@ -22,6 +22,8 @@ typedef unsigned long long pkmi_u64;
 #define PKMI_INLINE static inline __attribute__((always_inline, unused))
 #endif
 
+#define PKMI_DEVICE __device__ __forceinline__
+
 #ifdef __cplusplus
 #define PKMI_ALIGN_16 alignas(16)
 #else

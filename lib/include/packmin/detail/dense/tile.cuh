@@ -10,8 +10,6 @@
 
 #include "shape.h"
 
-#define PKMI_DEVICE __device__ __forceinline__
-
 // For nvcc alone: clang 22 crashes on a count that depends on a lambda's argument.
 #ifdef __NVCC__
 #define PKMI_PRAGMA(text) _Pragma(#text)
