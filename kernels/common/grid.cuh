@@ -29,7 +29,10 @@ static cudaError_t launch(void (*kernel)(Args...), unsigned blocks, unsigned thr
 template <class... Args>
 static cudaError_t launch_large(void (*kernel)(Args...), unsigned blocks, size_t shared_bytes, unsigned shared_limit,
                                 cudaStream_t stream, Args... args) {
-  cudaError_t error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_limit);
+  const size_t allowed_without_asking = 48 << 10;
+  cudaError_t error = cudaSuccess;
+  if (shared_bytes > allowed_without_asking)
+    error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_limit);
   return error ? error : launch(kernel, blocks, PKMI_SWEEP_THREADS, shared_bytes, stream, args...);
 }
 

@@ -108,7 +108,8 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
   if (pkmi_is_shut(&phase.gate, &scratch->sample)) return;  // and so the lists stay empty
   unsigned warp = warp_in_block();
   Walk walk = start_walk(phase, warp);
-  Queue<MODE, TABLE> queue = open_queue<MODE, TABLE>(warp);
+  // No locks come here, but sorted top-16 measured 3% slower with LOCK_FREE_TABLE.
+  Queue<MODE, ANY_TABLE> queue = open_queue<MODE, ANY_TABLE>(warp);
   Stage stage = open_stage<MODE>(buckets);
   Bounds bounds = copy_bounds<MODE>(phase.cull, &scratch->cull, (uint4 *)stage.total + 1);
   // Random rows fill no bucket before the stage is a quarter full.

@@ -11,8 +11,9 @@ struct Entry {
   pkmi_u32 digits[MODE & PKMI_WIDE ? 4 : 2];
 };
 
-// Where a queue drains to. A block table follows the queues in shared memory.
-enum Target { TABLE, LOCKED_TABLE, BLOCK_TABLE };
+// Where a queue drains to. ANY_TABLE is the call's, by the strategy that it has at run time. LOCK_FREE_TABLE leaves out
+// the locks' code, whose registers a sweep needs. A block table follows the queues in shared memory.
+enum Target { ANY_TABLE, LOCK_FREE_TABLE, BLOCK_TABLE };
 
 template <int MODE, Target TARGET>
 struct Queue {
@@ -56,8 +57,7 @@ static PKMI_DEVICE void drain(const pkmi_select &select, Queue<MODE, TARGET> *qu
       pkmi_offer_lock_free(MODE | PKMI_NEAR_LOOK | PKMI_CAS_LOOP, pkmi_slot(MODE, beyond_queues<MODE>(), first),
                            select.table.n, word);
     } else {
-      // Testing the pointer too keeps the lock's set-up from being hoisted out of the sweep, where it would spill.
-      pkmi_offer_to_cell(MODE | TABLE_LOOK, TARGET == LOCKED_TABLE && select.locks, &select, entry.cell, word);
+      pkmi_offer_to_cell(MODE | TABLE_LOOK, TARGET == ANY_TABLE && select.locks, &select, entry.cell, word);
     }
   }
   __syncwarp();

@@ -54,8 +54,8 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
 template <int MODE>
 static auto kernel_for(const pkmi_job *job, bool block_tables) {
   if (block_tables) return FOR_SOURCE(job->source, sweep, MODE, BLOCK_TABLE);
-  return job->reducer.select.locks ? FOR_SOURCE(job->source, sweep, MODE, LOCKED_TABLE)
-                                   : FOR_SOURCE(job->source, sweep, MODE, TABLE);
+  return job->reducer.select.locks ? FOR_SOURCE(job->source, sweep, MODE, ANY_TABLE)
+                                   : FOR_SOURCE(job->source, sweep, MODE, LOCK_FREE_TABLE);
 }
 
 cudaError_t pkmi_launch_sweep(const pkmi_job *job, const pkmi_phase *phase, pkmi_scratch *scratch,
