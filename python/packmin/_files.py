@@ -1,12 +1,15 @@
 """Saved tables, in the format that docs/saved-tables.md lays out."""
 
 import contextlib
+import errno
 import hashlib
 import json
 import math
 import os
+import re
 import secrets
 import shutil
+import stat
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,6 +29,17 @@ _START = struct.Struct("<8sII")
 _DIGEST_BYTES = 32
 _MOST_DESCRIPTION_BYTES = 1 << 16
 _BLOCK_BYTES = 1 << 20
+# NumPy's parser takes far more than names, and some of that, such as a time unit divided by 0, kills the process.
+_DTYPE_NAME = re.compile(r"[<>=|]?\w+(\[([1-9]\d*)?[a-zA-Z]+\])?", re.ASCII)
+_JSON_TYPES = {
+    "shape": list,
+    "dtype": str | None,
+    "op": str,
+    "nan": str,
+    "n": int | None,
+    "wide": bool,
+    "next_row": int,
+}
 
 
 def write(file: BinaryIO, description: Description, next_row: int, words: NDArray[Any]) -> None:
@@ -78,22 +92,34 @@ def _read_description(file: BinaryIO, name: str) -> tuple[Description, int]:
     if len(text) < length:
         raise ValueError(f"{name} is truncated or damaged: it ends within its description")
     try:
-        fields = dict(json.loads(text))
-        next_row = whole_number("next_row", fields.pop("next_row"), _abi.WIDE_ROWS)
-        return Description.checked(**fields), next_row
-    except (KeyError, RecursionError, SyntaxError, TypeError, ValueError) as error:
+        return _parse_description(text)
+    except (ArithmeticError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise ValueError(f"{name} is damaged: its description is not valid ({error})") from None
+
+
+def _parse_description(text: bytes) -> tuple[Description, int]:
+    fields = dict(json.loads(text))
+    for key, value in fields.items():
+        if not isinstance(value, _JSON_TYPES[key]):  # type: ignore[arg-type]
+            raise TypeError(f"{key} is {value!r}")
+    if fields["dtype"] is not None and not _DTYPE_NAME.fullmatch(fields["dtype"]):
+        raise ValueError(f"dtype is {fields['dtype']!r}")
+    next_row = whole_number("next_row", fields.pop("next_row"), _abi.WIDE_ROWS)
+    description = Description.checked(**fields)
+    np.broadcast_to(np.uint64(0), description.words_shape)  # takes no memory, but refuses an impossible shape
+    return description, next_row
 
 
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only once it is whole and on the disk."""
+    old = _replaceable(path)
     target = Path(path).resolve()
     draft = target.with_name(f".packmin-{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
+            if old:
+                _inherit(draft, target, old)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -105,3 +131,33 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def _replaceable(path: str | os.PathLike[str]) -> os.stat_result | None:
+    """The file that is there, if any. A rename asks only the folder's permission, so the file's is asked here."""
+    try:
+        old = os.stat(path)
+    except FileNotFoundError:
+        return None
+    if not (stat.S_ISREG(old.st_mode) or stat.S_ISDIR(old.st_mode)):
+        raise OSError(errno.EINVAL, "Not a regular file, so a table cannot replace it", os.fspath(path))
+    os.close(os.open(path, os.O_WRONLY))
+    return old
+
+
+def _inherit(draft: Path, target: Path, old: os.stat_result) -> None:
+    """Gives the draft the old file's owner, group, permissions and access lists."""
+    new = draft.stat()
+    mode = stat.S_IMODE(old.st_mode)
+    try:
+        if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+            os.chown(draft, old.st_uid, old.st_gid)
+    except OSError:
+        if new.st_uid != old.st_uid:
+            reason = "Another user's file, which would lose its owner if a table replaced it"
+            raise PermissionError(errno.EPERM, reason, str(target)) from None
+        # The owner is not in the old group. The new group must gain nothing, so it gets what everyone has.
+        mode = mode & ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3
+    with contextlib.suppress(FileNotFoundError):
+        shutil.copystat(target, draft)
+    draft.chmod(mode)

@@ -1,11 +1,15 @@
+import contextlib
 import copy
 import hashlib
 import json
+import os
 import pickle
 import signal
+import stat
 import struct
 import subprocess
 import sys
+import tempfile
 import tracemalloc
 from pathlib import Path
 
@@ -123,6 +127,32 @@ def test_a_bad_file_is_refused_before_any_large_allocation(tmp_path, contents, m
         tracemalloc.stop()
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"dtype": {"names": ["a"], "formats": ["f4"], "itemsize": 2**70}},
+        {"dtype": {"names": ["a"], "formats": ["f4"], "offsets": [2**70]}},
+        *({"dtype": dtype} for dtype in (f"V{2**70}", f"({2**70},)f4", "f4,(", "", 4, ["f4"], "float32\0", "U1")),
+        *({"dtype": f"datetime64[{unit}]", "words": bytes(16)} for unit in ("s/0", "0s", f"{2**70}s", "eons")),
+        *({"shape": shape} for shape in ([2**70], [-1], [1.0], [[1]], [1] * 100, "1", {}, None)),
+        {"shape": [0, 2**62, 2**62], "words": b""},
+        *({"n": n} for n in (0, 2**70, 1.0, "1")),
+        *({"next_row": row} for row in (-1, 2**70, float("inf"), None)),
+        *({key: value} for key in ("op", "nan", "wide") for value in ("", [], None, 2**70)),
+        {"dtype": None},
+        {"surplus": 1},
+    ],
+    ids=lambda changes: str(changes)[:60],
+)
+def test_an_absurd_description_is_damage_even_if_its_checksum_matches(tmp_path, changes):
+    contents = written_by_hand(**changes)
+    (tmp_path / "a.pkm").write_bytes(contents)
+    with pytest.raises(ValueError, match=r"a\.pkm is damaged: its description is not valid"):
+        packmin.Table.load(tmp_path / "a.pkm")
+    with pytest.raises(ValueError, match="the pickled table is damaged: its description is not valid"):
+        packmin.Table.__new__(packmin.Table).__setstate__({"saved": contents, "on_gpu": False})
+
+
 @pytest.mark.parametrize(("handler", "status"), [("SIG_DFL", -signal.SIGXFSZ), ("SIG_IGN", 1)], ids=["killed", "full"])
 def test_a_save_that_ends_part_way_leaves_the_old_file_whole(tmp_path, handler, status):
     """At the limit on a file's size, the kernel kills the writer, or fails the write if the signal is ignored."""
@@ -148,3 +178,87 @@ def test_saving_again_keeps_a_files_permissions_and_links(tmp_path):
     sample().save(tmp_path / "link")
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
     assert_same(packmin.Table.load(tmp_path / "real"), sample())
+
+
+@pytest.mark.parametrize(
+    ("make", "message"), [(os.mkfifo, "Not a regular file"), (os.mkdir, "Is a directory")], ids=["FIFO", "folder"]
+)
+@pytest.mark.parametrize("name", ["real", "link"])
+def test_only_a_regular_file_is_replaced(tmp_path, make, message, name):
+    make(tmp_path / "real")
+    (tmp_path / "link").symlink_to("real")
+    before = (tmp_path / "real").stat()
+    with pytest.raises(OSError, match=f"{message}.*{name}"):
+        sample().save(tmp_path / name)
+    assert (tmp_path / "real").stat() == before
+    assert sorted(os.listdir(tmp_path)) == ["link", "real"]
+
+
+USER, OTHER = 60001, 60002
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's file")
+
+
+@pytest.fixture
+def old_file():
+    """In a folder where anyone may rename. Only its owner can reach `tmp_path`."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        path = Path(folder, "table.pkm")
+        path.write_bytes(b"old")
+        yield path
+        assert os.listdir(folder) == [path.name]
+
+
+@contextlib.contextmanager
+def without_root():
+    user = os.geteuid()
+    os.seteuid(user or USER)
+    try:
+        yield
+    finally:
+        os.seteuid(user)
+
+
+def access_to(path):
+    status = path.stat()
+    return status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)
+
+
+@pytest.mark.parametrize(
+    ("owner", "mode", "message"),
+    [
+        (os.geteuid() or USER, 0o444, "Permission denied"),
+        pytest.param(OTHER, 0o644, "Permission denied", marks=needs_root),
+        pytest.param(OTHER, 0o666, "would lose its owner", marks=needs_root),
+    ],
+    ids=["read-only", "another's", "another's, writable"],
+)
+def test_a_file_that_is_not_the_users_to_replace_stays(old_file, owner, mode, message):
+    os.chown(old_file, owner, -1)
+    old_file.chmod(mode)
+    table, before = sample(), access_to(old_file)
+    with without_root(), pytest.raises(PermissionError, match=rf"{message}.*table\.pkm"):
+        table.save(old_file)
+    assert (old_file.read_bytes(), access_to(old_file)) == (b"old", before)
+
+
+@needs_root
+def test_a_save_by_root_keeps_the_owner_and_group(old_file):
+    os.chown(old_file, USER, OTHER)
+    old_file.chmod(0o640)
+    os.utime(old_file, (0, 0))
+    sample().save(old_file)
+    assert access_to(old_file) == (USER, OTHER, 0o640)
+    assert old_file.stat().st_mtime > 0
+    assert_same(packmin.Table.load(old_file), sample())
+
+
+@needs_root
+def test_a_group_that_the_owner_cannot_keep_passes_its_rights_to_no_other(old_file):
+    os.chown(old_file, USER, OTHER)
+    old_file.chmod(0o664)
+    table = sample()
+    with without_root():
+        table.save(old_file)
+    assert access_to(old_file) == (USER, os.getegid(), 0o644)
+    assert_same(packmin.Table.load(old_file), table)
