@@ -13,6 +13,16 @@ from mpi4py import MPI
 import packmin
 
 ROWS, CELLS = 1_000_000, 50_000
+TOP_BIT = np.uint64(1 << 63)
+
+
+def all_reduce(world: Any, table: packmin.Table) -> None:
+    """Some MPIs, such as MPICH 4.0.2, take an unsigned MIN as signed. With its top bit flipped, a word has the same
+    place among signed integers as it had among unsigned ones."""
+    words = table.words
+    words ^= TOP_BIT
+    world.Allreduce(MPI.IN_PLACE, [words.view(np.int64), MPI.INT64_T], op=MPI.MIN)
+    words ^= TOP_BIT
 
 
 def all_rows() -> tuple[Any, Any]:
@@ -20,14 +30,13 @@ def all_rows() -> tuple[Any, Any]:
     return random.integers(0, CELLS, ROWS), random.integers(-5, 100, ROWS).astype(np.float32)
 
 
-def main() -> None:
-    world = MPI.COMM_WORLD
+def main(world: Any) -> None:
     index, values = all_rows()
     start, end = ROWS * world.rank // world.size, ROWS * (world.rank + 1) // world.size
 
     table = packmin.Table(CELLS, np.float32, "min")
     table.add(index[start:end], values[start:end], first_row=start)
-    world.Allreduce(MPI.IN_PLACE, [table.words, MPI.UINT64_T], op=MPI.MIN)
+    all_reduce(world, table)
 
     alone = packmin.Table(CELLS, np.float32, "min")
     alone.add(index, values)
@@ -39,4 +48,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(MPI.COMM_WORLD)

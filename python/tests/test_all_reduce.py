@@ -1,11 +1,28 @@
+"""The MPI recipe, on three ranks of this machine."""
+
 import sys
 from pathlib import Path
 
+import pytest
+
 import programs
 
+EXAMPLE = programs.ROOT / "examples/all_reduce.py"
+WITH_SIGNED_MIN = f"""
+import runpy
+from mpi4py import MPI
 
-def test_an_mpi_min_all_reduce_merges_the_ranks_tables():
+class SignedMin(MPI.Intracomm):
+    def Allreduce(self, send, receive, op):
+        super().Allreduce(send, [receive[0], MPI.INT64_T], op)
+
+runpy.run_path({str(EXAMPLE)!r})["main"](SignedMin(MPI.COMM_WORLD))
+"""
+
+
+@pytest.mark.parametrize("program", [[EXAMPLE], ["-c", WITH_SIGNED_MIN]], ids=["as it is", "if every MIN is signed"])
+def test_an_mpi_min_all_reduce_merges_the_ranks_tables(program):
     """This launcher forks the ranks here, and they talk through shared memory alone."""
-    launcher, example = Path(sys.executable).with_name("mpiexec.gforker"), programs.ROOT / "examples/all_reduce.py"
+    launcher = Path(sys.executable).with_name("mpiexec.gforker")
     local = {"MPIR_CVAR_CH4_NETMOD": "ucx", "UCX_TLS": "self,sm"}
-    assert programs.output_of(launcher, "-n", "3", sys.executable, example, **local).startswith("3 of 3 ranks hold")
+    assert programs.output_of(launcher, "-n", "3", sys.executable, *program, **local).startswith("3 of 3 ranks hold")
