@@ -100,7 +100,7 @@ def _read_description(file: BinaryIO, name: str) -> tuple[Description, int]:
 def _parse_description(text: bytes) -> tuple[Description, int]:
     fields = dict(json.loads(text))
     for key, value in fields.items():
-        if not isinstance(value, _JSON_TYPES[key]):  # type: ignore[arg-type]
+        if not isinstance(value, _JSON_TYPES[key]):
             raise TypeError(f"{key} is {value!r}")
     if fields["dtype"] is not None and not _DTYPE_NAME.fullmatch(fields["dtype"]):
         raise ValueError(f"dtype is {fields['dtype']!r}")

@@ -1,7 +1,11 @@
-"""The range of a column."""
+"""Ranges of coordinates: a column's own, and one that is given, in the numbers that the column holds."""
 
 import dataclasses
+import datetime
 import math
+import sys
+from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -9,14 +13,26 @@ from numpy.typing import NDArray
 
 from ._arrays import Array, Buffer, Call, place_of, working_at
 from ._batches import Range
-from ._table import Table
-from ._types import BFLOAT16, as_float64
+from ._types import BFLOAT16, DType, as_float64
+
+Exact = float | Fraction  # a time in another unit may be a count that float64 would round
+
+_MONTHS = {"Y": 12, "M": 1}
+_SECONDS = {"W": 7 * 86400, "D": 86400, "h": 3600, "m": 60} | {
+    unit: Fraction(1, 1000**power) for power, unit in enumerate(("s", "ms", "us", "ns", "ps", "fs", "as"))
+}
 
 
 def data_range(column: Array) -> Range:
     """A column's range as Datashader finds it: NaN is ignored, one value v gives (v - 1, v + 1), and no value or an
-    infinite one gives (-1, 1)."""
-    return range_around(column_ends(column))
+    infinite one gives (-1, 1). From 2^41 on, one value gets a wider range, so that it stays in the middle pixel."""
+    return own_range(column, "linear")
+
+
+def own_range(column: Array, scale: str) -> Range:
+    """What a range of None stands for on a "linear" or "log" axis."""
+    lo, hi = range_around(column_ends(column), scale)
+    return float(lo), float(hi)
 
 
 def column_ends(column: Array) -> list[float]:
@@ -25,18 +41,28 @@ def column_ends(column: Array) -> list[float]:
     return ends
 
 
-def range_around(numbers: list[float]) -> Range:
-    lo, hi = min(numbers, default=math.inf), max(numbers, default=math.inf)
+def range_around(numbers: Sequence[Exact], scale: str) -> tuple[Exact, Exact]:
+    lo, hi = min(numbers or [math.inf]), max(numbers or [math.inf])
     if not (math.isfinite(lo) and math.isfinite(hi)):
         return -1.0, 1.0
-    return (lo - 1, hi + 1) if lo == hi else (lo, hi)
+    if float(lo) != float(hi):
+        return lo, hi
+    if scale == "log" and 0 < lo <= 1:
+        return lo / 2, hi * 2
+    # A pixel is x*s + t, whose two terms are about pixels * x / margin, and must be held to well under 1.
+    margin = 1 if abs(lo) < 2**41 else 2 ** (math.frexp(lo)[1] - 26)
+    return max(lo - margin, -sys.float_info.max), min(hi + margin, sys.float_info.max)
 
 
 def extremes(call: Call, buffer: Buffer) -> NDArray[Any]:
     """The least and the greatest element, or nothing if all are NaN or missing."""
-    if call.place.gpu is None and buffer.size and buffer.missing is None and buffer.dtype != BFLOAT16:
+    from ._table import Table  # a table reads its ranges here
+
+    if call.place.gpu is None and buffer.dtype != BFLOAT16:
         # NumPy's vector loops narrow it to two candidates many times faster than a table can.
-        buffer = call.upload(np.array([np.fmin.reduce(buffer.array, None), np.fmax.reduce(buffer.array, None)]))
+        present = buffer.array if buffer.missing is None else buffer.array[~buffer.missing]
+        if present.size:
+            buffer = call.upload(np.array([np.fmin.reduce(present, None), np.fmax.reduce(present, None)]))
     missing = None if buffer.missing is None else buffer.missing.reshape(-1)
     column = dataclasses.replace(buffer, shape=(buffer.size,), missing=missing)
     index = call.zeros(column.shape, np.uint8)
@@ -47,3 +73,75 @@ def extremes(call: Call, buffer: Buffer) -> NDArray[Any]:
         value, row = (call.download(part) for part in table._decode(call) if part)
         ends.append(value[row >= 0])
     return np.concatenate(ends)
+
+
+def zone_of(column: Any) -> Any:
+    """The time zone of a pandas, Dask, Polars or Arrow column, or None."""
+    dtype = getattr(column, "dtype", getattr(column, "type", None))
+    dtype = getattr(dtype, "pyarrow_dtype", dtype)
+    return getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
+
+
+def given_range(name: str, ends: Any, dtype: DType, zone: Any) -> tuple[Exact, Exact]:
+    """`ends` in the numbers that a column of this dtype and zone holds, in their own order. For times, those count
+    the column's unit."""
+    try:
+        lo, hi = ends
+    except (TypeError, ValueError):
+        raise TypeError(f"{name} is {ends!r}, but must be two numbers or two times") from None
+    try:
+        return _end_in(lo, dtype, zone), _end_in(hi, dtype, zone)
+    except (OverflowError, TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{name} is {ends!r}, but {error}") from None
+
+
+def unit_ratio(old: DType, new: DType) -> Fraction:
+    """How many units of one time dtype make a unit of another."""
+    (old_unit, old_step), (new_unit, new_step) = np.datetime_data(old), np.datetime_data(new)
+    for sizes in (_SECONDS, _MONTHS):
+        if old_unit in sizes and new_unit in sizes:
+            return Fraction(sizes[old_unit] * old_step, sizes[new_unit] * new_step)
+    raise TypeError(f"the unit of {old} is no fixed number of those of {new}")
+
+
+def _end_in(end: Any, dtype: DType, zone: Any) -> Exact:
+    end = end.as_py() if hasattr(end, "as_py") else end  # Arrow's scalars
+    time = _as_time(end) if dtype.kind in "mM" else None
+    if time is not None and np.isnat(time):
+        raise ValueError("NaT is no end")
+    if time is None or "generic" in (np.datetime_data(time.dtype)[0], np.datetime_data(dtype)[0]):
+        try:
+            return float(end)
+        except (TypeError, ValueError):
+            raise TypeError(f"{end!r} is neither a number nor a value of the column's dtype, {dtype}") from None
+    if time.dtype.kind != dtype.kind:
+        raise TypeError(f"the column has dtype {dtype}")
+    # NumPy's times have no zone, and stand for UTC beside a column that has one.
+    if isinstance(end, datetime.date) and (getattr(end, "tzinfo", None) is None) != (zone is None):
+        raise TypeError(f"only the column has a time zone, {zone}" if zone else "the column has no time zone")
+    if dtype.kind == "M" and np.datetime_data(dtype)[0] in _MONTHS:
+        time = _in_months(time)
+    elif dtype.kind == "M" and np.datetime_data(time.dtype)[0] in _MONTHS:
+        time = time.astype("M8[D]")
+    return int(time.astype(np.int64)) * unit_ratio(time.dtype, dtype)
+
+
+def _as_time(end: Any) -> Any:
+    """NumPy's scalar for a time or a duration, in UTC if it has a zone; None for anything else."""
+    if hasattr(end, "asm8"):  # pandas' scalars, which may hold nanoseconds
+        return end.asm8
+    if isinstance(end, datetime.datetime):
+        return np.datetime64(end.replace(tzinfo=None)) - np.timedelta64(end.utcoffset() or datetime.timedelta())
+    if isinstance(end, datetime.date):
+        return np.datetime64(end)
+    if isinstance(end, datetime.timedelta):
+        return np.int64(end // datetime.timedelta(microseconds=1)).astype("m8[us]")  # raises where NumPy would wrap
+    return np.asarray(end)[()] if getattr(getattr(end, "dtype", None), "kind", None) in ("m", "M") else None
+
+
+def _in_months(time: Any) -> Any:
+    month = time.astype("M8[M]")
+    if month != time:
+        raise ValueError(f"the column counts months or years, and {time} is not the start of a month")
+    return month

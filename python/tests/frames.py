@@ -3,10 +3,14 @@
 import datashader as ds
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import xarray as xr
 
 from kinds import host
 
+B = 1_700_000_000_000_000_000
+TWO_PIXELS = {"plot_width": 2, "plot_height": 1, "x_range": (0, 2), "y_range": (0, 1)}
 CANVAS = {"plot_width": 10, "plot_height": 7, "x_range": (1, 2), "y_range": (-0.3, 0.4)}
 SELECTORS = [ds.min("v"), ds.max("i"), ds.first("v"), ds.last("w")]
 N_SELECTORS = [ds.min_n("w", 3), ds.max_n("v", 3), ds.first_n("i", 3), ds.last_n("v", 3)]
@@ -28,6 +32,37 @@ def frame(rows=700, seed=8):
         "kind": pd.Categorical.from_codes(rng.integers(0, 3, rows), ["oak", "elm", "ash", "unused"]),
     }
     return pd.DataFrame(columns, index=rng.permutation(rows))
+
+
+def three_points(**columns):
+    """Two in the first of TWO_PIXELS, and one in the second."""
+    return {"x": [0.5, 0.5, 1.5], "y": [0.5] * 3} | columns
+
+
+def in_chunks(table):
+    """With an offset, so that a bitmap of nulls starts within a byte, and with an empty chunk."""
+    table = pa.concat_tables([table[:1], table]).combine_chunks()[1:]
+    return pa.concat_tables([table[:2], table[:0], table[2:]])
+
+
+def with_arrow_dtypes(table):
+    return table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+
+
+def in_dask(table):
+    import dask.dataframe as dd
+
+    return dd.from_pandas(with_arrow_dtypes(table), npartitions=3)
+
+
+# Each makes a library's frame from an Arrow table.
+FRAME_KINDS = {
+    "Arrow table": in_chunks,
+    "Arrow batch": lambda table: table.combine_chunks().to_batches()[0],
+    "Polars": lambda table: pl.from_arrow(in_chunks(table), rechunk=False),
+    "pandas on Arrow": lambda table: with_arrow_dtypes(in_chunks(table)),
+    "Dask on Arrow": in_dask,
+}
 
 
 def everything():
@@ -55,3 +90,14 @@ def assert_same(ours, theirs):
     assert [(name, c.dtype) for name, c in ours.coords.items()] == [
         (name, c.dtype) for name, c in theirs.coords.items()
     ]
+
+
+def spy_on(monkeypatch, module, name, record):
+    """Each call of the module's function goes on, after `record(name, options)`."""
+    function = getattr(module, name)
+
+    def spy(*arguments, **options):
+        record(name, options)
+        return function(*arguments, **options)
+
+    monkeypatch.setattr(module, name, spy)

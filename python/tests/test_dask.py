@@ -14,8 +14,8 @@ from dask.callbacks import Callback
 from dask.diagnostics import ProgressBar
 from dask.sizeof import sizeof
 
-from frames import CANVAS, assert_same, everything, frame
-from packmin.datashader import Canvas
+from frames import CANVAS, TWO_PIXELS, B, assert_same, everything, frame, spy_on, three_points
+from packmin.datashader import Canvas, _merge, _partial
 
 FRAME = frame()
 
@@ -27,6 +27,12 @@ def points(source, agg=None, compute=True, **changes):
 def partitioned(cuts, read=lambda part: part, source=FRAME):
     spans = list(zip([0, *cuts], [*cuts, len(source)], strict=True))
     return dd.from_map(lambda span: read(source.iloc[slice(*span)]), spans, meta=source[:0], enforce_metadata=False)
+
+
+def of_parts(*parts):
+    """Each partition keeps its own dtypes, and the frame declares the first one's."""
+    parts = [pd.DataFrame(part) for part in parts]
+    return dd.from_map(parts.__getitem__, range(len(parts)), meta=parts[0][:0], enforce_metadata=False)
 
 
 def assert_same_bytes(ours, expected):
@@ -56,6 +62,77 @@ def test_empty_partitions_may_have_other_dtypes_and_may_be_all_there_is():
     retyped = partitioned([0, 300, 300], lambda part: part if len(part) else part.astype({"v": float, "i": float}))
     assert_same_bytes(points(retyped), points(FRAME))
     assert_same_bytes(points(partitioned([0, 0], source=FRAME[:0]), x_range=None), points(FRAME[:0], x_range=None))
+
+
+def test_a_left_join_may_leave_integers_in_some_partitions_and_floats_or_objects_in_others():
+    left = dd.from_pandas(pd.DataFrame(three_points(key=[0, 1, 2])), npartitions=3)
+    joined = left.merge(pd.DataFrame({"key": [0, 2], "v": [10, 30], "b": [True, False]}), how="left")
+    assert [str(part.compute().v.dtype) for part in joined.partitions] == ["int64", "float64", "int64"]
+    agg = ds.summary(a=ds.max("v"), b=ds.min("b"), c=ds.where(ds.last(), "v"), d=ds.by(ds.category_modulo("v", 3)))
+    expected = [[10, 30], [1, 0], [np.nan, 30], [[0, 1, 0], [1, 0, 0]]]
+    np.testing.assert_equal([part.data[0].tolist() for part in points(joined, agg, **TWO_PIXELS).values()], expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_partitions_of_any_dtypes_give_the_same_bytes(seed):
+    rng = np.random.default_rng(seed)
+
+    def retyped():
+        for start in range(0, 700, 100):
+            dtypes = {"i": rng.choice(["i1", "i8", "f2", "f8", "Int16"]), "v": rng.choice(["f2", "f4", "Float64"])}
+            yield FRAME[start : start + 100].astype({name: str(dtype) for name, dtype in dtypes.items()})
+
+    assert_same_bytes(points(of_parts(*retyped())), points(FRAME))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_partitions_whose_dtypes_no_other_holds_are_compared_exactly(seed):
+    columns = [
+        np.int64([B + 1, -B - 1]),
+        np.float64([B, -B]),
+        np.uint64([B + 2, B]),
+        np.int64([B - 1, 1]),
+        [0.5, np.nan],
+    ]
+    columns = [columns[place] for place in np.random.default_rng(seed).permutation(5)]
+    source = of_parts(*({"x": 0.5, "y": 0.5, "v": column} for column in columns))
+    values = [value for column in columns for value in np.array(column).tolist()]
+    rows = [row for row, value in enumerate(values) if not np.isnan(value)]
+    for selector, sign in ((ds.min_n, 1), (ds.max_n, -1)):
+        expected = sorted(rows, key=lambda row: sign * values[row])
+        agg = ds.summary(row=ds.where(selector("v", 10)), value=selector("v", 10))
+        result = points(source, agg, **TWO_PIXELS)
+        assert result.row.data[0, 0].tolist() == [*expected, -1]
+        np.testing.assert_array_equal(result.value[0, 0], [float(values[row]) for row in expected] + [np.nan])
+
+
+@pytest.mark.parametrize("ends", [None, (pd.Timestamp(B + 10**9), pd.Timestamp(B + 4_123_000_000))])
+@pytest.mark.parametrize("step", [1, -1])
+def test_partitions_may_count_time_in_different_units(ends, step):
+    times = {"s": B + 10**9, "ns": B + 2_500_000_000, "ms": B + 4_123_000_000}
+    parts = [{"x": np.array([time], "M8[ns]").astype(f"M8[{unit}]"), "y": 0.5} for unit, time in times.items()]
+    source = of_parts(*parts[::step], {"x": [np.nan], "y": 0.5})
+    result = points(source, ds.where(ds.first()), plot_width=3, plot_height=1, x_range=ends, y_range=(0, 1))
+    assert result.data[0].tolist() == [0, 1, 2][::step]
+    assert result.x.data[1] == np.datetime64(B + 2_561_500_000, "ns")
+
+
+def test_rows_alone_and_names_that_are_not_strings_are_as_on_pandas():
+    source = FRAME[["x", "y", "v"]].set_axis([0, 1, 2], axis=1)
+    agg = ds.summary(a=ds.where(ds.first_n(None, 3)), b=ds.where(ds.last_n(None, 3), 2), c=ds.where(ds.last()))
+    canvas = Canvas(10, 7, strict=True)
+    assert_same_bytes(canvas.points(partitioned([5, 690], source=source), 0, 1, agg), canvas.points(source, 0, 1, agg))
+
+
+def test_a_task_uses_one_thread_and_a_plain_frame_the_default(monkeypatch):
+    calls = set()
+    for module, name in [(_partial, "points"), (_partial, "count_points"), (_partial, "lookup"), (_merge, "scatter")]:
+        spy_on(monkeypatch, module, name, lambda name, options: calls.add((name, options.get("threads"))))
+    points(partitioned([300]))
+    assert calls == {("points", 1), ("count_points", 1), ("lookup", 1), ("scatter", 1)}
+    calls.clear()
+    points(FRAME)
+    assert calls == {("points", None), ("count_points", None), ("lookup", None)}
 
 
 def test_what_datashader_fails_on_is_as_on_pandas():
@@ -96,7 +173,7 @@ def test_one_partition_and_a_table_for_each_level_of_the_tree_are_held_at_a_time
     with dask.config.set(scheduler="sync"), Callback(posttask=measure):
         points(partitioned(range(5, 640, 5)), ds.where(ds.min("v"), "other"), plot_width=100, plot_height=100)
     assert max(frames) == 1
-    assert 2 <= max(tables) // (100 * 100 * 16) <= np.log2(128) + 1
+    assert 2 <= max(tables) // (100 * 100 * (4 + 8 + 8)) <= np.log2(128) + 1
 
 
 def test_dasks_progress_bar_follows_it():
@@ -113,8 +190,8 @@ def test_a_bad_source_is_named():
         points({"x": da.ones(4), "y": da.ones(5)}, ds.count())
     with pytest.raises(ValueError, match="needs a Dask source"):
         points(FRAME, compute=False)
-    with pytest.raises(ValueError, match="differ in dtype"):
-        points(partitioned([300], lambda part: part.astype({"v": float}) if len(part) == 300 else part), ds.min("v"))
+    with pytest.raises(TypeError, match=r"column 'x' has dtype float64, but in one partition datetime64\[s\]"):
+        points(of_parts({"x": [1.0], "y": 0}, {"x": np.array([1], "M8[s]"), "y": 0}), ds.count())
 
 
 def test_a_cluster_that_loses_a_worker_part_way_gives_the_same_bytes(tmp_path, capsys):

@@ -4,15 +4,29 @@ import datashader as ds
 import datashader.transfer_functions as tf
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from datashader.core import Canvas as TheirCanvas
+from datashader.reductions import SpecialColumn, category_codes
 from numpy.testing import assert_array_equal
 
 import packmin.datashader
-from frames import CANVAS, N_SELECTORS, SELECTORS, assert_same, everything, frame
+from frames import (
+    CANVAS,
+    FRAME_KINDS,
+    N_SELECTORS,
+    SELECTORS,
+    TWO_PIXELS,
+    B,
+    assert_same,
+    everything,
+    frame,
+    spy_on,
+    three_points,
+)
 from kinds import OnlyCudaInterface, convert, host
-from packmin import _abi
-from packmin.datashader import Canvas
+from packmin.datashader import Canvas, _partial
 
 FRAME = frame()
 MODULO, BINS = ds.category_modulo("i", 3, offset=1), ds.category_binning("other", 0.2, 0.9, 4, include_under=False)
@@ -26,16 +40,21 @@ def theirs(agg, source=FRAME, **changes):
     return TheirCanvas(**CANVAS | changes).points(source, "x", "y", agg)
 
 
+def two_pixels(agg, source):
+    return ours(agg, source, **TWO_PIXELS).data[0].tolist()
+
+
+@pytest.fixture(params=FRAME_KINDS)
+def frame_kind(request):
+    return lambda columns: FRAME_KINDS[request.param](pa.table(columns))
+
+
 @pytest.fixture
 def passes(monkeypatch):
-    """The names of the library calls that read the points."""
-    names, call = [], _abi.call
-
-    def record(name, *arguments):
-        names.extend([name] if name.endswith("points") else [])
-        call(name, *arguments)
-
-    monkeypatch.setattr(_abi, "call", record)
+    """The names of the calls that read the points."""
+    names = []
+    for name in ("points", "count_points"):
+        spy_on(monkeypatch, _partial, name, lambda name, options: names.append(name))
     return names
 
 
@@ -43,7 +62,7 @@ def passes(monkeypatch):
 def test_a_selector_and_its_look_ups_are_datashaders_in_one_pass(selector, passes):
     agg = ds.summary(a=selector, b=ds.where(selector), c=ds.where(selector, "other"))
     assert_same(ours(agg), theirs(agg))
-    assert passes == ["pkm_points"]
+    assert passes == ["points"]
 
 
 @pytest.mark.parametrize(
@@ -124,6 +143,163 @@ def test_nullable_columns_are_taken_as_if_missing_were_nan():
     assert_same(ours(agg, plain.astype({"i": "Int64", "w": "Float64", "x": "Float64"})), ours(agg, plain))
 
 
+def test_a_frame_of_any_library_gives_what_pandas_gives(frame_kind):
+    plain = FRAME.assign(i=FRAME.i.where(FRAME.i != 2), kind=FRAME.kind.where(FRAME.i != 3))
+    plain["kind"] = plain.kind.cat.set_categories(["ash", "elm", "oak"])
+    source = frame_kind(pa.Table.from_pandas(plain.astype({"i": "Int32"}), preserve_index=False))
+    for agg in (everything(), ds.by(MODULO, ds.min("v")), ds.by(ds.category_binning("i", -3, 3, 4))):
+        assert_same(ours(agg, source, x_range=None), ours(agg, plain, x_range=None))
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [
+        ([B + 2, B + 1, None], pa.int64()),
+        ([2**64 - 1, 2**64 - 2, None], pa.uint64()),
+        ([True, False, None], pa.bool_()),
+    ],
+)
+def test_a_null_rounds_no_integer_beside_it(frame_kind, values, dtype):
+    source = frame_kind(three_points(v=pa.array(values, dtype)))
+    assert two_pixels(ds.where(ds.min("v")), source) == [1, -1]
+    assert two_pixels(ds.count("v"), source) == [2, 0]
+    assert_array_equal(two_pixels(ds.where(ds.last(), "v"), source), [float(values[1]), np.nan])
+    assert two_pixels(ds.by(ds.category_modulo("v", 2), ds.where(ds.first())), source)[1] == [-1, -1]
+    assert two_pixels(ds.by(ds.category_modulo("v", 2)), source)[0] == [1, 1]
+
+
+def test_a_null_coordinate_or_category_drops_its_row(frame_kind):
+    assert two_pixels(ds.count(), frame_kind(three_points(x=[0, None, 1]))) == [1, 1]
+    assert two_pixels(ds.count(), frame_kind(three_points(y=[None, 0, 1]))) == [1, 1]
+    assert two_pixels(ds.count("v"), frame_kind(three_points(v=pa.nulls(3)))) == [0, 0]
+    source = frame_kind(three_points(c=pa.array(["a", None, "b"]).dictionary_encode()))
+    assert two_pixels(ds.by("c"), source) == [[1, 0], [0, 1]]
+    source = frame_kind(three_points(c=pa.nulls(3, pa.string()).dictionary_encode()))
+    assert two_pixels(ds.by("c"), source) == two_pixels(ds.by("c", ds.max("x")), source) == [[], []]
+
+
+def test_a_time_column_keeps_its_zone_and_its_nulls(frame_kind):
+    source = frame_kind(three_points(x=pa.array([0, None, 7200_000], pa.timestamp("ms", "Asia/Tokyo"))))
+    for ends in (None, (pd.Timestamp("1970-01-01 09:00+09:00"), pd.Timestamp("1970-01-01 02:00Z"))):
+        result = ours(ds.where(ds.last()), source, **TWO_PIXELS | {"x_range": ends})
+        assert result.data.tolist() == [[0, 2]]
+        assert list(map(str, result.indexes["x"])) == ["1970-01-01 09:30:00+09:00", "1970-01-01 10:30:00+09:00"]
+
+
+def test_a_column_that_float64_would_round_is_refused(frame_kind):
+    with pytest.raises(TypeError, match="column 'v' has dtype object"):
+        ours(ds.min("v"), frame_kind(three_points(v=pa.array([1, None, 2], pa.decimal128(30)))))
+
+
+def dictionary(indices, labels):
+    return pa.DictionaryArray.from_arrays(pa.array(indices, pa.uint8()), labels)
+
+
+@pytest.mark.parametrize(
+    ("column", "labels", "counts"),
+    [
+        (pl.Series(list("aba"), dtype=pl.Enum(["a", "b"])), "ab", [[1, 1], [1, 0]]),
+        (pl.Series(list("aba"), dtype=pl.Enum(["z", "b", "a"])), "zba", [[0, 1, 1], [0, 0, 1]]),
+        (pl.Series(list("zbaba"), dtype=pl.Categorical)[2:], "ab", [[1, 1], [1, 0]]),
+        (dictionary([0, 1, 0], ["a", "b"]), "ab", [[1, 1], [1, 0]]),
+        (dictionary([0, 1, 2], ["a", None, "a"]), "a", [[1], [1]]),
+        (dictionary([0, 1, 2], [B, B + 1, None]), [B, B + 1], [[1, 1], [0, 0]]),
+        (pa.chunked_array([dictionary([0], ["a"]), dictionary([0, 1], ["b", "a"])]), "ab", [[1, 1], [1, 0]]),
+    ],
+    ids=["Enum", "unused", "Categorical", "dictionary", "repeats and nulls", "large integers", "a dictionary a chunk"],
+)
+def test_another_librarys_categories_are_categories(column, labels, counts):
+    result = ours(ds.by("c", ds.count()), three_points(c=column), **TWO_PIXELS)
+    assert (result.c.data.tolist(), result.data[0].tolist()) == (list(labels), counts)
+
+
+def test_a_categorical_of_numbers_is_its_numbers_unless_it_has_another_order():
+    for column in (pd.Categorical([1, 2, 3], [3, 1, 2]), pd.Categorical([1, 2, 3], ordered=True)):
+        for source in (pd.DataFrame(three_points(v=column)), pa.table(three_points(v=pa.array(column)))):
+            assert two_pixels(ds.max("v"), source) == [2, 3]
+    column = pd.Categorical([1, 2, 3], [3, 1, 2], ordered=True)
+    for source in (pd.DataFrame(three_points(v=column)), pa.table(three_points(v=pa.array(column)))):
+        assert two_pixels(ds.first("v"), source) == [1, 3]
+        with pytest.raises(ValueError, match="column 'v' is an ordered categorical"):
+            ours(ds.max("v"), source)
+
+
+@pytest.mark.parametrize("library", ["Polars", "Arrow table"])
+def test_another_librarys_frame_reaches_datashader_as_pandas(library):
+    plain = FRAME.assign(i=FRAME.i.where(FRAME.i != 2), kind=FRAME.kind.cat.set_categories(["ash", "elm", "oak"]))
+    table = pa.Table.from_pandas(plain.astype({"i": "Int64"}).assign(unused=[[1]] * len(plain)))
+    agg = ds.summary(a=ds.by("kind", ds.mean("i")), b=ds.where(ds.max("w"), "other"))
+    assert_same(Canvas(**CANVAS).points(FRAME_KINDS[library](table), "x", "y", agg), theirs(agg, plain))
+
+
+@pytest.mark.parametrize("column", [SpecialColumn.RowIndex, None])
+@pytest.mark.parametrize(
+    ("selector", "rows"),
+    [(ds.first, [0, 2]), (ds.min, [0, 2]), (ds.last, [1, 2]), (ds.max, [1, 2])],
+)
+def test_a_selector_with_no_column_selects_by_row(xp, column, selector, rows):
+    source = {name: xp.array(values) for name, values in three_points(v=[10, 11, 12]).items()}
+    assert two_pixels(ds.where(selector(column)), source) == rows
+    assert two_pixels(ds.where(selector(column), "v"), source) == [10 + row for row in rows]
+    assert two_pixels(selector(SpecialColumn.RowIndex), source) == rows
+    assert two_pixels(ds.count(column), source) == [2, 1]
+
+
+@pytest.mark.parametrize("selector", [ds.first_n, ds.last_n, ds.min_n, ds.max_n])
+def test_the_best_n_of_no_column_are_those_of_the_rows_numbers(selector):
+    numbered = FRAME.assign(row=range(len(FRAME)))
+    expected = theirs(ds.by("kind", ds.where(selector("row", 3))), numbered)
+    assert_same(ours(ds.by("kind", ds.where(selector(SpecialColumn.RowIndex, 3)))), expected)
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2, 3], [3, 2, 1, 0], [("a", 0), ("a", 1), ("b", 0), ("b", 1)]], ids=str)
+def test_a_columns_name_need_not_be_a_string(names):
+    x, y, c, v = names
+    source = pd.DataFrame(
+        dict(zip(names, three_points(c=pd.Categorical(list("aba")), v=[5, 6, 7]).values(), strict=True))
+    )
+    agg = ds.summary(n=ds.count(), a=ds.by(category_codes(c)), b=ds.max(v), c=ds.where(ds.min(x), v))
+    result = Canvas(**TWO_PIXELS, strict=True).points(source, x, y, agg)
+    assert [part.data[0].tolist() for part in result.values()] == [[2, 1], [[1, 1], [1, 0]], [6, 7], [5, 7]]
+    assert result["a"].dims == (str(y), str(x), str(c))
+    assert tf.shade(result["n"]).data.all()
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i4", "u8", "i8"])
+@pytest.mark.parametrize(
+    ("modulo", "offset"), [(3, 1), (63, -1), (127, 1), (300, -(2**70)), (np.uint8(200), np.int8(-7))]
+)
+def test_category_modulo_never_wraps(xp, dtype, modulo, offset):
+    values = [0, 1, 2, np.iinfo(dtype).min, np.iinfo(dtype).max - 1, np.iinfo(dtype).max]
+    source = {"x": xp.arange(6), "y": xp.zeros(6), "c": xp.array(values, dtype)}
+    result = ours(ds.by(ds.category_modulo("c", modulo, offset)), source, plot_width=6, plot_height=1, x_range=(0, 6))
+    assert result.data[0].argmax(axis=1).tolist() == [(value - int(offset)) % int(modulo) for value in values]
+    assert result.data.sum() == 6
+
+
+def test_category_modulo_keeps_64_bits_in_every_library(kind):
+    source = {name: kind(values) for name, values in three_points(c=[B + 1, B + 2, B + 3]).items()}
+    assert two_pixels(ds.by(ds.category_modulo("c", 3, B)), source) == [[0, 1, 1], [1, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("values", "lower", "upper"),
+    [
+        (np.uint8([0, 16, 255]), 10, 22),
+        (np.int8([-128, 0, 127]), -120, 120),
+        (np.float16([-6e4, 1e4, 6e4]), -6e4, 6e4),
+        (np.int64([-(2**63), B + 1, 2**63 - 1]), B, B + 3),
+        (np.uint64([0, B + 1, 2**64 - 1]), B, B + 3),
+        (np.array([-np.inf, 1.5, 1e300]), 0, 3),
+        (np.array([0, 1500, 9000], "M8[ms]"), np.datetime64(0, "s"), np.datetime64(3000, "ms")),
+    ],
+    ids=str,
+)
+def test_category_binning_never_wraps(values, lower, upper):
+    agg = ds.by(ds.category_binning("c", lower, upper, 3), ds.where(ds.first()))
+    assert two_pixels(agg, three_points(c=values)) == [[0, 1, -1, -1], [-1, -1, 2, -1]]
+
+
 def test_where_datashader_is_wrong_packmin_is_right():
     def one_pixel(agg, **columns):
         return ours(agg, pd.DataFrame({"x": 1.0, "y": 0.0} | columns), plot_width=1, plot_height=1)
@@ -167,7 +343,10 @@ def test_a_mapping_reaches_datashader_as_a_frame(xp):
         (ds.summary(a=ds.min_n("v", 2), b=ds.max_n("v", 3)), {}, ValueError, "the same n"),
         (ds.summary(a=ds.min("v"), b=ds.sum("v")), {}, NotImplementedError, "the reduction sum"),
         (ds.min_n("v", 257), {}, NotImplementedError, "an n above 256"),
-        (None, {"x_range": (2, 1)}, NotImplementedError, "not finite and rising"),
+        (None, {"x_range": (2, 2)}, NotImplementedError, "has no width"),
+        (None, {"x_range": (2, np.inf)}, NotImplementedError, "not finite"),
+        (ds.first(), {}, NotImplementedError, "first with no column"),
+        (ds.by(ds.category_modulo("i", 0)), {}, ValueError, "must be 1 or more"),
         (None, {"y_axis_type": "log", "y_range": None}, ValueError, "logarithmic"),
         (None, {"plot_width": 0}, ValueError, "Invalid size"),
         (None, {"source": {"x": [1, 2], "y": [1]}}, ValueError, "column 'y' has shape"),
@@ -189,6 +368,8 @@ def test_install_makes_holoviews_and_hvplot_use_packmin(monkeypatch, passes):
         return [
             rasterize(points, aggregator=ds.count(), selector=ds.min("v"), **options).data,
             FRAME.hvplot.points("x", "y", rasterize=True, aggregator=ds.max("other"), dynamic=False).data,
+            FRAME.hvplot.points("x", "y", rasterize=True, selector="first", dynamic=False).data,
+            FRAME.hvplot.points("x", "y", rasterize=True, selector="last", dynamic=False).data,
         ]
 
     before = plots()
@@ -197,6 +378,6 @@ def test_install_makes_holoviews_and_hvplot_use_packmin(monkeypatch, passes):
     packmin.datashader.install(strict=True)
     for after, expected in zip(plots(), before, strict=True):
         assert_same(after, expected)
-    assert sorted(passes) == ["pkm_count_points", "pkm_points", "pkm_points"]
+    assert sorted(passes) == ["count_points"] * 3 + ["points"] * 4
     with pytest.raises(NotImplementedError, match="mean"):
         ds.Canvas().points(FRAME, "x", "y", ds.mean("v"))

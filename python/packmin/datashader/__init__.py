@@ -1,16 +1,19 @@
 """A Datashader canvas whose points are reduced by Packmin."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import datashader
 import datashader.core
 import xarray
 
-from .._ranges import column_ends, range_around
-from ._columns import host_frame
+from .._ranges import Exact, given_range
+from ._axes import SCALES, Axis, Coordinate, axis_over, own_axis
+from ._columns import Frame
+from ._fallback import is_dask, is_mapping, their_points
 from ._partial import reduce_frame
 from ._plan import Job, Output, Unsupported, columns_of, outputs_of
 from ._results import as_xarray
@@ -18,7 +21,6 @@ from ._results import as_xarray
 __all__ = ["Canvas", "install"]
 
 _Base = datashader.core.Canvas
-_SCALES = {datashader.core.LinearAxis: "linear", datashader.core.LogAxis: "log"}
 
 
 def _left_to_datashader(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -43,27 +45,29 @@ class Canvas(_Base):  # type: ignore[misc, valid-type]
     def points(
         self, source: Any, x: Any = None, y: Any = None, agg: Any = None, geometry: Any = None, *, compute: bool = True
     ) -> Any:
-        """As Datashader's. `source` is a pandas or Dask frame, or any frame or mapping of arrays. For a Dask source,
-        `compute=False` returns a `dask.delayed` result."""
+        """As Datashader's. `source` is a pandas, Polars, Arrow or Dask frame, or any frame or mapping of arrays. For a
+        Dask source, `compute=False` returns a `dask.delayed` result."""
         try:
             outputs = self._outputs(source, x, y, agg, geometry)
         except Unsupported as error:
             self._refuse_if_strict(str(error))
             if not compute:
                 raise NotImplementedError(f"Packmin does not handle {error}, and Datashader cannot delay it") from None
-            plain = _is_mapping(source) and not any(map(_is_dask, source.values()))
-            return super().points(host_frame(source) if plain else source, x, y, agg, geometry)
+            return their_points(self, source, x, y, agg, geometry)
 
-        self.validate()
-        if not _is_dask(source[x]):
+        self.validate_size(self.plot_width, self.plot_height)
+        if not is_dask(source[x]):
             if not compute:
                 raise ValueError("compute=False needs a Dask source")
-            job = self._job(x, y, outputs, lambda names: [column_ends(source[name]) for name in names])
-            return as_xarray(job, reduce_frame(job, source, on_host=False))
+            frame = Frame(source)
+            coordinates = [Coordinate(name, frame.column(name).dtype, frame.column(name).zone) for name in (x, y)]
+            job = self._job(coordinates, outputs, lambda wanted: [c.ends_of(frame.column(c.name)) for c in wanted])
+            return as_xarray(job, reduce_frame(job, frame, on_host=False))
 
         from . import _dask
 
-        job = self._job(x, y, outputs, functools.partial(_dask.ends_of, source))
+        coordinates = [_dask.coordinate_of(source, name) for name in (x, y)]
+        job = self._job(coordinates, outputs, functools.partial(_dask.ends_of, source))
         result = _dask.reduce_in_tree(job, source, columns_of(job))
         return result.compute() if compute else result
 
@@ -83,32 +87,36 @@ class Canvas(_Base):  # type: ignore[misc, valid-type]
         if geometry is not None:
             raise Unsupported("a geometry column")
         if isinstance(source, xarray.Dataset | xarray.DataArray) or not (
-            _is_mapping(source) or hasattr(source, "columns")
+            is_mapping(source) or hasattr(source, "columns")
         ):
             raise Unsupported(f"a source of type {type(source).__name__}")
         for axis, ends in ((self.x_axis, self.x_range), (self.y_axis, self.y_range)):
-            if type(axis) not in _SCALES:
+            if type(axis) not in SCALES:
                 raise Unsupported(f"an axis of type {type(axis).__name__}")
-            if ends and not -math.inf < float(ends[0]) < float(ends[1]) < math.inf:
-                raise Unsupported(f"the range {ends}, which is not finite and rising")
+            with contextlib.suppress(OverflowError, TypeError, ValueError):  # times, or what is refused later
+                lo, hi = map(float, ends)
+                if lo == hi or not (math.isfinite(lo) and math.isfinite(hi)):
+                    raise Unsupported(f"the range {ends}, which is not finite or has no width")
         return outputs_of(datashader.count() if agg is None else agg)
 
     def _job(
-        self, x: Any, y: Any, outputs: dict[str | None, Output], ends_of: Callable[[list[Any]], list[list[float]]]
+        self,
+        coordinates: list[Coordinate],
+        outputs: dict[str | None, Output],
+        ends_of: Callable[[list[Coordinate]], list[list[Exact]]],
     ) -> Job:
-        unknown = [name for name, given in ((x, self.x_range), (y, self.y_range)) if not given]
-        found = dict(zip(unknown, map(range_around, ends_of(unknown)), strict=True)) if unknown else {}
-        x_range, y_range = self.x_range or found[x], self.y_range or found[y]
-        self.validate_ranges(x_range, y_range)
-        centres = {
-            name: axis.compute_index(axis.compute_scale_and_translate(ends, pixels), pixels)
-            for name, axis, ends, pixels in (
-                (x, self.x_axis, x_range, self.plot_width),
-                (y, self.y_axis, y_range, self.plot_height),
-            )
-        }
-        axes = (x_range, y_range, _SCALES[type(self.x_axis)], _SCALES[type(self.y_axis)])
-        return Job(x, y, (self.plot_height, self.plot_width), axes, centres, outputs)
+        """Ranges that are given are checked before any data is read to find the others."""
+        x, y = coordinates
+        sides = {"x": (x, self.x_axis, self.plot_width), "y": (y, self.y_axis, self.plot_height)}
+        axes: dict[str, Axis] = {}
+        for key, coordinate, given in (("x", x, self.x_range), ("y", y, self.y_range)):
+            if given:
+                ends = given_range(f"{key}_range", given, coordinate.dtype, coordinate.zone)
+                axes[key] = axis_over(*sides[key], ends, given)
+        if unknown := [key for key in sides if key not in axes]:
+            for key, found in zip(unknown, ends_of([sides[key][0] for key in unknown]), strict=True):
+                axes[key] = own_axis(*sides[key], found)
+        return Job(axes["x"], axes["y"], (self.plot_height, self.plot_width), outputs)
 
 
 class _StrictCanvas(Canvas):
@@ -118,11 +126,3 @@ class _StrictCanvas(Canvas):
 def install(*, strict: bool = False) -> None:
     """Makes `datashader.Canvas`, which HoloViews and hvPlot use, Packmin's. The original stays in `datashader.core`."""
     datashader.Canvas = _StrictCanvas if strict else Canvas
-
-
-def _is_mapping(source: Any) -> bool:
-    return isinstance(source, Mapping) and not isinstance(source, xarray.Dataset)
-
-
-def _is_dask(column: Any) -> bool:
-    return hasattr(column, "to_delayed")

@@ -1,54 +1,82 @@
-"""A frame's columns, as numbers and as categories."""
+"""A frame's columns, as arrays that Packmin's functions take, or as the pandas frame that Datashader takes."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas
-from datashader import reductions
 
-from .._arrays import Buffer, Call, place_of, working_at
-from .._types import as_float64
+from .._arrays import Array
+from .._ranges import zone_of
+from .._types import DType, as_float64
+from ._arrow import without_arrow
+from ._core import dtype_and_shape, on_gpu, to_host
 
 
-def take_numbers(call: Call, frame: Any, name: Any, rows: int | None = None) -> Buffer:
-    column = call.take_column(f"column {name!r}", frame[name], rows)
-    if column.dtype.kind in "mM":
-        raise ValueError(f"column {name!r} has dtype {column.dtype}, but must be numeric")
+@dataclass(frozen=True)
+class Column:
+    array: Array  # on the host, NumPy's, and masked if an element is missing
+    dtype: DType
+    rows: int
+    zone: Any
+    has_own_order: bool  # an ordered categorical, whose order is not that of its values
+
+
+class Frame:
+    """Reads each of a source's columns once."""
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+        self._columns: dict[Any, Column] = {}
+
+    def column(self, name: Any, rows: int | None = None) -> Column:
+        if name not in self._columns:
+            self._columns[name] = take_column(name, self.source[name])
+        return with_rows(name, self._columns[name], rows)
+
+    def numbers(self, name: Any, rows: int) -> Column:
+        column = self.column(name, rows)
+        if column.dtype.kind in "mM":
+            raise ValueError(f"column {name!r} has dtype {column.dtype}, but must be numeric")
+        return column
+
+
+def take_column(name: Any, data: Any) -> Column:
+    array = _without_objects(without_arrow(data))
+    given = getattr(array, "dtype", None)
+    has_own_order = getattr(given, "ordered", False) and not array.dtype.categories.is_monotonic_increasing
+    array = array if on_gpu(array) else to_host(f"column {name!r}", array)
+    dtype, shape = dtype_and_shape(f"column {name!r}", array)
+    if len(shape) != 1:
+        raise ValueError(f"column {name!r} has shape {shape}, but must have shape (rows,)")
+    return Column(array, dtype, shape[0], zone_of(data), bool(has_own_order))
+
+
+def with_rows(name: Any, column: Column, rows: int | None) -> Column:
+    if rows not in (None, column.rows):
+        raise ValueError(f"column {name!r} has shape ({column.rows},), but must have shape ({rows},)")
     return column
 
 
-def take_categories(call: Call, frame: Any, categorizer: Any, rows: int) -> tuple[Buffer, list[Any]]:
-    """Each row's code, and the categories. A row with no category has code -1."""
-    name = categorizer.column
-    column, labels = frame[name], list(range(getattr(categorizer, "modulo", 0)))
-    if type(categorizer) is reductions.category_codes:
-        column = getattr(column, "cat", column)
-        if not hasattr(column, "codes"):
-            raise ValueError(f"column {name!r} must be categorical; for integer codes, use category_modulo")
-        codes, labels = column.codes, column.categories
-        labels = list(np.array(labels.to_pandas() if hasattr(labels, "to_pandas") else labels))
-    elif type(categorizer) is reductions.category_modulo and hasattr(column, "__mod__"):
-        codes = (column - categorizer.offset) % categorizer.modulo
-    else:
-        codes = call.upload(categorizer.apply(host_frame({name: column}), False))
-    return call.take_column(f"column {name!r}", codes, rows, kinds="iu"), labels
+def _without_objects(column: Any) -> Any:
+    """Where a join leaves a gap in a column of bools, pandas holds it as objects."""
+    if not (isinstance(column, pandas.Series) and column.dtype == object):
+        return column
+    present = pandas.api.types.infer_dtype(column.dropna())
+    return column.astype("boolean") if present in ("boolean", "empty") else column
 
 
 def host_frame(columns: Mapping[Any, Any]) -> Any:
-    """The columns as the pandas frame that Datashader needs."""
     return pandas.DataFrame({name: _host_column(name, column) for name, column in columns.items()}, copy=False)
 
 
 def _host_column(name: Any, column: Any) -> Any:
+    column = without_arrow(column)
     coded = getattr(column, "cat", column)
     if hasattr(coded, "codes"):
         return pandas.Categorical.from_codes(_host_column(name, coded.codes), coded.categories)
     if getattr(getattr(column, "dtype", None), "kind", "") in ("O", "S", "U"):
         return np.asarray(column)
-    with working_at(place_of(column)) as call:
-        taken = call.take_column(f"column {name!r}", column)
-        array = call.download(taken)
-    if taken.missing is not None:
-        return np.where(taken.missing, np.nan, as_float64(array))
-    return as_float64(array) if array.dtype.kind == "V" else array
+    array = to_host(f"column {name!r}", column)
+    return np.where(array.mask, np.nan, as_float64(array.data)) if isinstance(array, np.ma.MaskedArray) else array

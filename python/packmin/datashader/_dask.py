@@ -1,4 +1,4 @@
-"""Dask sources: each partition reduces to tables with its own row numbers, and neighbours merge in a tree.
+"""Dask sources: each partition reduces with its own row numbers, and neighbours merge in a tree.
 
 A merge renumbers the right side by the length of the left, so no pass is needed to find the partitions' lengths.
 """
@@ -9,24 +9,42 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import dask
+import numpy as np
+import pandas
 from dask.delayed import Delayed
 from dask.task_spec import Task, TaskRef
 
-from .._ranges import column_ends
-from ._partial import Partial, merge, reduce_frame, with_categories
+from .._ranges import Exact
+from ._axes import Coordinate
+from ._columns import Frame, take_column
+from ._merge import merge, with_categories
+from ._partial import Partial, reduce_frame
 from ._plan import Job
 from ._results import as_xarray
 
+# For each call of Packmin in a task. Dask already runs a task on every core.
+_IN_A_TASK: dict[str, Any] = {}
 
-def ends_of(source: Any, names: list[Any]) -> list[list[float]]:
+
+def coordinate_of(source: Any, name: Any) -> Coordinate:
+    """As the source declares it, with no partition read. Only times need their exact dtype."""
+    dtype = getattr(source[name], "dtype", np.dtype(float))
+    if getattr(dtype, "kind", None) not in ("m", "M"):
+        return Coordinate(name, np.dtype(float), None)
+    empty = take_column(name, np.empty(0, dtype) if isinstance(dtype, np.dtype) else pandas.Series([], dtype=dtype))
+    return Coordinate(name, empty.dtype, empty.zone)
+
+
+def ends_of(source: Any, coordinates: list[Coordinate]) -> list[list[Exact]]:
     """For each column, numbers that include its least and greatest."""
 
-    def join(left: list[list[float]], right: list[list[float]]) -> list[list[float]]:
+    def leaf(partition: Any) -> list[list[Exact]]:
+        return [coordinate.ends_of(Frame(partition).column(coordinate.name)) for coordinate in coordinates]
+
+    def join(left: list[list[Exact]], right: list[list[Exact]]) -> list[list[Exact]]:
         return [ours + theirs for ours, theirs in zip(left, right, strict=True)]
 
-    ends: list[list[float]] = _tree(
-        source, names, "range", lambda frame: [column_ends(frame[name]) for name in names], join
-    ).compute()
+    ends: list[list[Exact]] = _tree(source, [each.name for each in coordinates], "range", leaf, join).compute()
     return ends
 
 
@@ -37,9 +55,13 @@ def reduce_in_tree(job: Job, source: Any, names: list[Any]) -> Any:
         if selector.categorizer is not None
     }
     unknown = [key for key, column in columns.items() if not getattr(getattr(column, "cat", None), "known", True)]
-    merged = _tree(source, names, "reduce", functools.partial(reduce_frame, job, on_host=True), merge)
+    merged = _tree(source, names, "reduce", functools.partial(_reduce, job), functools.partial(merge, **_IN_A_TASK))
     finish = dask.delayed(functools.partial(_finish, job, unknown))
     return finish(merged, dask_key_name=f"packmin-finish-{uuid.uuid4().hex}")
+
+
+def _reduce(job: Job, partition: Any) -> Partial:
+    return reduce_frame(job, Frame(partition), on_host=True, **_IN_A_TASK)
 
 
 def _finish(job: Job, unknown: list[Any], partial: Partial) -> Any:

@@ -1,15 +1,16 @@
-"""From Datashader's reductions to the tables that answer them."""
+"""From Datashader's reductions to the passes that answer them."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from datashader import reductions
 
-from .. import _abi
-from .._batches import Range
+from .._abi import MAX_N
+from ._axes import Axis
 
 _OPS = {reductions.min: "min", reductions.max: "max", reductions.first: "first", reductions.last: "last"}
 _N_OPS = {reductions.min_n: "min", reductions.max_n: "max", reductions.first_n: "first", reductions.last_n: "last"}
+_OPS_ON_ROWS = {"min": "first", "max": "last", "first": "first", "last": "last"}
 _COUNTS = {reductions.count: "count", reductions.any: "any"}
 _CATEGORIZERS = (reductions.category_codes, reductions.category_modulo, reductions.category_binning)
 
@@ -23,7 +24,7 @@ class Selector:
     """One pass over the points. Outputs with equal selectors share it."""
 
     op: str  # a table's, or "count"
-    column: Any
+    column: Any  # None for rows alone
     n: int | None
     categorizer: Any
 
@@ -37,11 +38,9 @@ class Output:
 
 @dataclass(frozen=True)
 class Job:
-    x: Any
-    y: Any
+    x: Axis
+    y: Axis
     shape: tuple[int, int]
-    axes: tuple[Range, Range, str, str]
-    centres: dict[Any, Any]
     outputs: dict[str | None, Output]  # a reduction that is not in a summary has no name
 
     def selectors(self) -> dict[Selector, set[Any]]:
@@ -62,7 +61,7 @@ def outputs_of(agg: Any) -> dict[str | None, Output]:
 
 
 def columns_of(job: Job) -> list[Any]:
-    names = [job.x, job.y]
+    names = [job.x.coordinate.name, job.y.coordinate.name]
     for selector, lookups in job.selectors().items():
         names += [selector.column, *lookups, getattr(selector.categorizer, "column", None)]
     return [name for name in dict.fromkeys(names) if name is not None]
@@ -76,9 +75,12 @@ def _output(agg: Any, categorizer: Any) -> Output:
             raise Unsupported(f"the categorizer {type(agg.categorizer).__name__}")
         return _output(agg.reduction, agg.categorizer)
     if kind in _COUNTS:
-        return Output(Selector("count", agg.column, None, categorizer), _COUNTS[kind])
+        return Output(Selector("count", _column_of(agg), None, categorizer), _COUNTS[kind])
     if kind is not reductions.where:
-        return Output(_selector(agg, categorizer), "value")
+        selector = _selector(agg, categorizer)
+        if agg.column is None:
+            raise Unsupported(f"{kind.__name__} with no column")
+        return Output(selector, "value")
     if agg.column is reductions.SpecialColumn.RowIndex:
         return Output(_selector(agg.selector, categorizer), "row")
     return Output(_selector(agg.selector, categorizer), "lookup", agg.column)
@@ -88,9 +90,12 @@ def _selector(agg: Any, categorizer: Any) -> Selector:
     op = _OPS.get(type(agg)) or _N_OPS.get(type(agg))
     if op is None:
         raise Unsupported(f"the reduction {type(agg).__name__}")
-    if agg.column is None:
-        raise Unsupported(f"{type(agg).__name__} with no column")
     n = agg.n if type(agg) in _N_OPS else None
-    if n is not None and n > _abi.MAX_N:
-        raise Unsupported(f"an n above {_abi.MAX_N}")
-    return Selector(op, agg.column, n, categorizer)
+    if n is not None and n > MAX_N:
+        raise Unsupported(f"an n above {MAX_N}")
+    column = _column_of(agg)
+    return Selector(_OPS_ON_ROWS[op] if column is None else op, column, n, categorizer)
+
+
+def _column_of(agg: Any) -> Any:
+    return None if agg.column is reductions.SpecialColumn.RowIndex else agg.column

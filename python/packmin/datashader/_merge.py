@@ -1,0 +1,88 @@
+"""Merges what two neighbouring runs of rows reduced to, in host memory."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import scatter
+from ._partial import Layer, Partial
+from ._plan import Selector
+
+
+def merge(left: Partial, right: Partial, **options: Any) -> Partial:
+    """The rows of `right` follow those of `left`. Neither is changed, as Dask may need them again. `options` go to
+    every call of Packmin."""
+    categories = {key: list(dict.fromkeys(labels + right.categories[key])) for key, labels in left.categories.items()}
+    left, right = with_categories(left, categories), with_categories(right, categories)
+    if not (left.rows and right.rows):
+        return left if left.rows else right
+    layers = {key: _merge_layers(key, left.layers[key], right.layers[key], left.rows, options) for key in left.layers}
+    return Partial(left.rows + right.rows, categories, layers)
+
+
+def _merge_layers(selector: Selector, left: Layer, right: Layer, offset: int, options: dict[str, Any]) -> Layer:
+    """Both sides' slots are reduced as rows, in an order that breaks ties as their own rows would."""
+    if left.rows is None:
+        return Layer(left.values + right.values, None, {})
+    n = selector.n or 1
+    cells, step = math.prod(left.rows.shape) // n, -1 if selector.op == "last" else 1
+
+    def slots(ours: NDArray[Any], theirs: NDArray[Any]) -> NDArray[Any]:
+        sides = [side.reshape(cells, n)[:, ::step] for side in (ours, theirs)]
+        return np.concatenate(sides, dtype=_common_dtype(ours, theirs)).reshape(-1)
+
+    rows = slots(left.rows, right.rows)
+    valid = rows >= 0
+    rows[cells * n :] += offset
+    values = None if left.values is None else slots(left.values, right.values)
+    keys = _keys_of(values) if values is not None and selector.op in ("min", "max") else None
+    index = np.tile(np.arange(cells, dtype=np.min_scalar_type(cells)).repeat(n), 2)
+    best = scatter(index, keys, cells, selector.op, selector.n, valid=valid, **options)[1].reshape(left.rows.shape)
+    empty = best < 0
+
+    def best_of(array: NDArray[Any], blank: Any) -> NDArray[Any]:
+        taken: NDArray[Any] = array.take(best)
+        np.putmask(taken, empty, blank)
+        return taken
+
+    carried = {name: best_of(slots(ours, right.carried[name]), np.nan) for name, ours in left.carried.items()}
+    return Layer(None if values is None else values.take(best), best_of(rows, -1), carried)
+
+
+def _common_dtype(ours: NDArray[Any], theirs: NDArray[Any]) -> Any:
+    """One that holds both sides exactly. Linux's long double holds every float64, int64 and uint64."""
+    common = np.result_type(ours, theirs)
+    integers = [side for side in (ours, theirs) if side.dtype.kind in "iu" and side.size]
+    if common == np.float64 and any(max(-int(side.min()), int(side.max())) > 2**53 for side in integers):
+        return np.longdouble
+    return common
+
+
+def _keys_of(values: NDArray[Any]) -> NDArray[Any]:
+    """Packmin has no long double, but ranks have the same order."""
+    return np.unique(values, return_inverse=True)[1] if values.dtype == np.longdouble else values
+
+
+def with_categories(partial: Partial, categories: dict[Any, list[Any]]) -> Partial:
+    """The same results, along category axes that hold all of its own categories, in any order."""
+    layers = dict(partial.layers)
+    for selector, layer in partial.layers.items():
+        old, new = partial.categories.get(selector.categorizer, []), categories.get(selector.categorizer, [])
+        if old != new:
+            places = {label: place for place, label in enumerate(new)}
+            layers[selector] = _spread_layer(layer, [places[label] for label in old], len(new))
+    return Partial(partial.rows, categories, layers)
+
+
+def _spread_layer(layer: Layer, places: list[int], count: int) -> Layer:
+    def spread(array: NDArray[Any] | None, blank: Any) -> NDArray[Any] | None:
+        if array is None:
+            return None
+        wider = np.full((*array.shape[:2], count, *array.shape[3:]), blank, array.dtype)
+        wider[:, :, places] = array
+        return wider
+
+    carried = {name: spread(array, np.nan) for name, array in layer.carried.items()}
+    return Layer(spread(layer.values, 0), spread(layer.rows, -1), carried)
