@@ -1,0 +1,191 @@
+/* The stress tester's main loop: runs rounds of trials until a limit or a mismatch, and prints progress and totals. */
+#include "lib/stress/campaign.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "lib/stress/report.h"
+#include "lib/stress/schedule.h"
+#include "lib/stress/shrink.h"
+
+static const double PROGRESS_SECONDS = 2;
+
+enum { IDLE_ROUNDS = 256 }; /* enough to include a bulk round at every size */
+
+typedef struct {
+  const stress_options *options;
+  stress_schedule schedule;
+  stress_totals *totals;
+  double began, next_progress;
+} campaign;
+
+/* Flushes, so that nothing is lost if the watchdog ends the process. */
+static void print_progress(const campaign *c) {
+  const stress_totals *totals = c->totals;
+  printf("%6.1f s: %" PRIu64 " rounds, %" PRIu64 " trials, %u of %u cases, %.4g offers, %.4g contended\n",
+         totals->seconds, totals->rounds, totals->trials, totals->cases, c->schedule.case_count, (double)totals->offers,
+         (double)totals->contended);
+  (void)fflush(stdout);
+}
+
+static void print_success(const stress_totals *totals) {
+  printf("no mismatch in %" PRIu64 " contended offers", totals->contended);
+  if (totals->contended_by_library) printf(", %" PRIu64 " of them through the library", totals->contended_by_library);
+  putchar('\n');
+  if (totals->busy[0] + totals->busy[1] + totals->busy[2] == 0) return;
+  printf("PKM_BUSY: %" PRIu64 " times with max_spins 0, %" PRIu64 " with 1, %" PRIu64 " with more\n", totals->busy[0],
+         totals->busy[1], totals->busy[2]);
+}
+
+static void count_trial(campaign *c, const stress_round *round, const stress_trial *trial,
+                        const stress_result *result) {
+  stress_totals *totals = c->totals;
+  totals->trials++;
+  totals->offers += result->offers;
+  totals->contended += result->contended;
+  if (round->tested->api == BY_LIBRARY) totals->contended_by_library += result->contended;
+  totals->busy[at_most(trial->max_spins, 2)] += result->busy;
+  totals->seconds = stress_now() - c->began;
+  if (totals->seconds < c->next_progress) return;
+  c->next_progress = totals->seconds + PROGRESS_SECONDS;
+  print_progress(c);
+}
+
+static int reached_limit(const campaign *c) {
+  const stress_options *options = c->options;
+  return (options->seconds > 0 && c->totals->seconds >= options->seconds) ||
+         (options->offers && c->totals->contended >= options->offers);
+}
+
+/* Reports before it shrinks the input, since a reduction that is wrong may also crash. */
+static void report_failure(const stress_options *options, stress_failure *failure) {
+  printf("MISMATCH\n%s", failure->description);
+  stress_print_mismatch(failure->round, &failure->mismatch);
+  (void)fflush(stdout);
+  if (options->shrink_seconds == 0) return;
+  stress_shrink(failure, options->shrink_seconds);
+  stress_print_input(failure->round, &failure->input);
+  stress_print_mismatch(failure->round, &failure->mismatch);
+}
+
+/* The serial oracle is as slow as a bulk round's trials, so a thread prepares the next round while this one runs. */
+typedef struct {
+  pthread_t thread;
+  stress_round round;
+  stress_input input;
+  stress_fixture fixture;
+} prepared_round;
+
+static void *prepare(void *argument) {
+  prepared_round *prepared = argument;
+  prepared->input = stress_draw_input(&prepared->round);
+  stress_prepare_fixture(&prepared->fixture, &prepared->round, &prepared->input);
+  return NULL;
+}
+
+static void start_preparing(const campaign *c, prepared_round *prepared) {
+  prepared->round = stress_round_at(&c->schedule, c->options->replays ? c->options->replay_round : c->totals->rounds);
+  prepared->thread = stress_start_thread(prepare, prepared);
+}
+
+static void discard(prepared_round *prepared) {
+  stress_step("  while finishing\n");
+  pthread_join(prepared->thread, NULL);
+  stress_close_fixture(&prepared->fixture);
+  stress_free_input(&prepared->input);
+}
+
+static int round_matches(campaign *c, prepared_round *current, prepared_round *next) {
+  const stress_options *options = c->options;
+  const stress_round *round = &current->round;
+  stress_fixture *fixture = &current->fixture;
+  char description[STEP_TEXT];
+  stress_trial trial = stress_draw_trial(round, round->rows, options->replay_trial);
+  stress_describe(options, round, &trial, description);
+  stress_step(description);
+  pthread_join(current->thread, NULL);
+  start_preparing(c, next);
+  stress_failure failure = {round, .description = description, .input = current->input};
+  stress_open_fixture(fixture);
+
+  double until = stress_now() + (round->bulk ? round->size->bulk_seconds : 0);
+  for (uint64_t k = 0;
+       !failure.mismatch.slots && !reached_limit(c) && (k < round->size->trials || stress_now() < until); k++) {
+    failure.trial = options->replays ? options->replay_trial : k;
+    trial = stress_draw_trial(round, round->rows, failure.trial);
+    stress_describe(options, round, &trial, description);
+    stress_step(description);
+    stress_result result = stress_run_trial(fixture, &trial);
+    count_trial(c, round, &trial, &result);
+    failure.mismatch = result.mismatch;
+  }
+  stress_close_fixture(fixture);
+  if (failure.mismatch.slots) report_failure(options, &failure);
+  stress_free_input(&failure.input);
+  return !failure.mismatch.slots;
+}
+
+/* Some cases and patterns never make a contended offer, so --offers alone would never end the test. */
+static int never_contends(const campaign *c) {
+  if (c->options->seconds > 0 || c->options->rounds || c->totals->contended || c->totals->rounds < IDLE_ROUNDS)
+    return 0;
+  (void)fprintf(stderr, "stress: --offers is out of reach: %d rounds had no contended offer\n", IDLE_ROUNDS);
+  return 1;
+}
+
+static int run_rounds(campaign *c, const stress_case *cases) {
+  const stress_options *options = c->options;
+  stress_totals *totals = c->totals;
+  char visited[MOST_CASES] = {0};
+  prepared_round prepared[2];
+  int status = STRESS_MATCHED;
+  printf("seed %" PRIu64 ", size %s\n", options->seed, options->size->name);
+  (void)fflush(stdout);
+  c->began = stress_now();
+  start_preparing(c, &prepared[0]);
+  while (status == STRESS_MATCHED && !reached_limit(c) && (!options->rounds || totals->rounds < options->rounds)) {
+    prepared_round *current = &prepared[totals->rounds++ % 2];
+    totals->cases += !visited[current->round.tested - cases];
+    visited[current->round.tested - cases] = 1;
+    if (!round_matches(c, current, &prepared[totals->rounds % 2])) status = STRESS_MISMATCH;
+    if (status == STRESS_MATCHED && never_contends(c)) status = STRESS_REFUSED;
+  }
+  print_progress(c);
+  if (status == STRESS_MATCHED) print_success(totals);
+  discard(&prepared[totals->rounds % 2]);
+  return status;
+}
+
+static int list_cases(const stress_schedule *schedule, const stress_case *cases, size_t count) {
+  char chosen[MOST_CASES] = {0};
+  for (uint32_t i = 0; i < schedule->case_count; i++) chosen[schedule->cases[i] - cases] = 1;
+  for (size_t i = 0; i < count; i++) {
+    if (chosen[i]) puts(cases[i].name);
+  }
+  return STRESS_MATCHED;
+}
+
+int stress_campaign(const stress_options *options, const stress_case *cases, size_t count, stress_totals *totals) {
+  campaign c = {options, .totals = totals, .next_progress = PROGRESS_SECONDS};
+  int status = STRESS_REFUSED;
+  *totals = (stress_totals){0};
+  stress_start_watchdog(options->hang_seconds);
+  if (stress_make_schedule(options, cases, count, stress_gpu.why_unusable, &c.schedule)) {
+    status = options->lists ? list_cases(&c.schedule, cases, count) : run_rounds(&c, cases);
+  }
+  stress_stop_watchdog();
+  (void)fflush(stdout);
+  return status;
+}
+
+int stress_command(const stress_case *cases, size_t count, int argc, char **argv) {
+  stress_options options;
+  stress_totals totals;
+  if (!stress_parse_options(argc, argv, &options)) {
+    (void)fprintf(stderr, "see %s --help\n", options.program);
+    return STRESS_REFUSED;
+  }
+  if (!options.helps) return stress_campaign(&options, cases, count, &totals);
+  stress_print_help(options.program);
+  return STRESS_MATCHED;
+}
