@@ -59,11 +59,22 @@ if(PACKMIN_CUDA)
 endif()
 
 if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
-  # The package loads the library by its path, and hands <packmin.h> to NVRTC as one text.
-  find_package(Python REQUIRED COMPONENTS Interpreter)
+  # One extension on the stable ABI serves every Python from 3.10, except the free-threaded builds, which have none.
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+  if(SKBUILD_SABI_COMPONENT)
+    set(stable_abi USE_SABI 3.10)
+  endif()
+  file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS python/native/*.c)
+  python_add_library(_native MODULE ${stable_abi} WITH_SOABI ${extension_sources})
+  set_target_properties(_native PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF C_VISIBILITY_PRESET hidden
+                                           INSTALL_RPATH $ORIGIN)
+  target_include_directories(_native PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(_native PRIVATE packmin ${CMAKE_DL_LIBS})
+
+  # The package hands <packmin.h> to NVRTC as one text.
   execute_process(COMMAND ${Python_EXECUTABLE} tools/bundle.py lib/include/packmin.h COMMAND_ERROR_IS_FATAL ANY
                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_FILE ${PROJECT_BINARY_DIR}/packmin.h)
-  install(TARGETS packmin DESTINATION packmin)
+  install(TARGETS packmin _native DESTINATION packmin)
   install(DIRECTORY lib/include/packmin DESTINATION packmin/include)
   install(FILES ${PROJECT_BINARY_DIR}/packmin.h DESTINATION packmin/include)
   return()

@@ -41,8 +41,8 @@ lint() {
   buildifier --mode=check --lint=warn
   "$PYTHON" -m ruff format --no-cache --check .
   "$PYTHON" -m ruff check --no-cache .
-  tracked '*.py' ':!python/tests' ':!tests' ':!*_test.py' | xargs "$PYTHON" -m mypy
-  tidy '*.c' -std=c11
+  tracked '*.py' '*.pyi' ':!python/tests' ':!tests' ':!*_test.py' | xargs "$PYTHON" -m mypy
+  tidy '*.c' $(extension_flags)
   # The analyzer cannot see that GoogleTest keeps the factories that it is given.
   CHECKS=-clang-analyzer-cplusplus.NewDeleteLeaks tidy '*.cc' -std=c++17
   tidy_cuda

@@ -89,6 +89,12 @@ need_torch() {
     "import ctypes; ctypes.CDLL('$TOOLS/torch/lib/libstdc++.so.6')" >"$TOOLS/venv/lib/python$version/site-packages/torch.pth"
 }
 
+# How the extension's sources are read, by the compiler and by the linter: on the stable ABI of Python 3.10.
+extension_flags() {
+  echo -std=c11 -DPy_LIMITED_API=0x030A0000 -I. -Ilib/include \
+    -isystem "$("$PYTHON" -c 'import sysconfig; print(sysconfig.get_path("include"))')"
+}
+
 has_gpu() { nvidia-smi -L >/dev/null 2>&1; }
 
 need_cupy() { from_pypi cupy 'cupy-cuda13x[ctk]==14.2.0'; }

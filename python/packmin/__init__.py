@@ -4,10 +4,12 @@ The optional modules packmin.datashader, packmin.numba and packmin.torch are imp
 with an underscore is internal.
 """
 
-from ._abi import VERSION as __version__
+from . import _hooks as _hooks
 from ._dense import reduce, scan
-from ._functions import lookup, points, scatter
+from ._functions import points, scatter
 from ._header import header_source, include_dir
+from ._lookup import lookup
+from ._native import VERSION as __version__
 from ._ranges import data_range
 from ._table import Table
 

@@ -18,10 +18,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _abi
-from ._arrays import Call, Place
-from ._checks import whole_number
 from ._description import Description
+from ._native import WIDE_ROWS, Call, whole_number
+from ._places import Place
 
 _MAGIC = b"\x89PACKMIN"
 _VERSION = 1
@@ -104,7 +103,7 @@ def _parse_description(text: bytes) -> tuple[Description, int]:
             raise TypeError(f"{key} is {value!r}")
     if fields["dtype"] is not None and not _DTYPE_NAME.fullmatch(fields["dtype"]):
         raise ValueError(f"dtype is {fields['dtype']!r}")
-    next_row = whole_number("next_row", fields.pop("next_row"), _abi.WIDE_ROWS)
+    next_row = whole_number("next_row", fields.pop("next_row"), WIDE_ROWS)
     description = Description.checked(**fields)
     np.broadcast_to(np.uint64(0), description.words_shape)  # takes no memory, but refuses an impossible shape
     return description, next_row

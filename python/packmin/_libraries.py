@@ -1,27 +1,38 @@
-"""What the array protocols leave out, for each library: its current stream, and how it makes an array.
+"""What the array protocols leave out, for each library: its current device and stream, and how it makes an array.
 
 No library is imported until one of its arrays or devices is met.
 """
 
-import dataclasses
+import functools
 import importlib
 import importlib.util
+import math
 import sys
 from typing import Any
 
 import numpy as np
 
-from . import _driver
-from ._protocols import Stream, View, dlpack_gpu, from_cuda_interface, from_dlpack
-from ._types import BFLOAT16, DType, type_name
+from . import _native
+from ._native import Buffer
+from ._types import Array, DType, bits_of, type_name
 
-Array = Any
+Stream = tuple[int, Any]  # a handle, and what keeps it alive
 
-_DEFAULT = Stream(_driver.DEFAULT_STREAM)
+_LEGACY_STREAM = 1
+_DLPACK_CPU, _DLPACK_CUDA, _DLPACK_PINNED, _DLPACK_MANAGED = 1, 2, 3, 13
 
 
 def _numpy_dtype(dtype: DType) -> DType:
-    return np.dtype(importlib.import_module("ml_dtypes").bfloat16) if dtype == BFLOAT16 else dtype
+    return np.dtype(importlib.import_module("ml_dtypes").bfloat16) if dtype.kind == "V" else dtype
+
+
+def _dlpack_gpu(array: Any) -> int | None:
+    kind, number = array.__dlpack_device__()
+    if kind == _DLPACK_MANAGED:  # whose number is always 0
+        return _native.view_dlpack("an array", array, -1).place.gpu
+    if kind not in (_DLPACK_CPU, _DLPACK_CUDA, _DLPACK_PINNED):
+        raise ValueError(f"an array is on DLPack device {kind!r}, but must be on the CPU or a CUDA GPU")
+    return int(number) if kind == _DLPACK_CUDA else None
 
 
 class Library:
@@ -30,31 +41,45 @@ class Library:
     module_name = "numpy"
     array_class = "ndarray"
     is_immutable = False
+    exchange: Any = None  # the capsule of its DLPack C exchange API
+    is_lazy: Any = None  # tells an array whose memory does not hold its values
 
-    @property
+    @functools.cached_property
     def module(self) -> Any:
         return importlib.import_module(self.module_name)
 
     def holds(self, data: Any) -> bool:
         return isinstance(data, getattr(sys.modules.get(self.module_name), self.array_class, ()))
 
+    def plain_types(self) -> tuple[type, ...]:
+        """The types that the extension may read without `view`."""
+        return ()
+
+    def has_view(self, data: Any) -> bool:
+        """False for what NumPy reads."""
+        if hasattr(data, "__cuda_array_interface__"):
+            return True
+        if isinstance(data, np.ndarray) or not hasattr(data, "__dlpack__"):
+            return False
+        return not hasattr(data, "__array__") or _dlpack_gpu(data) is not None
+
     def gpu_of(self, data: Any) -> int | None:
         if hasattr(data, "__cuda_array_interface__"):
-            return _driver.gpu_holding(data.__cuda_array_interface__["data"][0])
-        return dlpack_gpu(data) if self._needs_dlpack(data) else None
+            return _native.view_cuda_interface("an array", data).place.gpu
+        return _dlpack_gpu(data) if self.has_view(data) else None
+
+    def view(self, name: str, data: Any, consumer: int | None) -> Buffer:
+        """`consumer` is the stream that will read a GPU's array."""
+        if hasattr(data, "__cuda_array_interface__"):
+            return _native.view_cuda_interface(name, data)
+        return _native.view_dlpack(name, data, consumer)
 
     def own_stream(self, data: Any) -> Stream | None:
         """The stream that an array carries, in a library that has no current one."""
-        return from_cuda_interface("an array", data).stream if hasattr(data, "__cuda_array_interface__") else None
+        return None
 
     def current_stream(self, gpu: int) -> Stream | None:
         return None
-
-    def view(self, name: str, data: Any, consumer: int | None) -> View | None:
-        """None for what NumPy can read. `consumer` is the stream that will read a GPU's array."""
-        if hasattr(data, "__cuda_array_interface__"):
-            return from_cuda_interface(name, data)
-        return from_dlpack(name, data, consumer) if self._needs_dlpack(data) else None
 
     def from_host(self, array: Array) -> Array:
         """A result that was computed on the CPU, as this library's array."""
@@ -63,78 +88,123 @@ class Library:
     def has_gpu(self) -> bool:
         return False
 
-    def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream) -> Array:
+    def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream | None) -> tuple[Array, int]:
+        """A new array and its address. A library with no current stream gives the address by `view` instead."""
         raise TypeError(f"{self.module_name} has no GPU arrays")
 
-    def view_new(self, array: Array, dtype: DType, consumer: int) -> View:
-        """The view of what `gpu_empty` made, for a library that can give it faster than by a protocol."""
-        view = self.view("an array", array, consumer)
-        assert view is not None
-        return view
+    def gpu_scratch(self, size: int) -> tuple[Any, int] | None:
+        """Bare memory on the current GPU and its address, if the library offers that."""
+        return None
 
-    @staticmethod
-    def _needs_dlpack(data: Any) -> bool:
-        if isinstance(data, np.ndarray) or not hasattr(data, "__dlpack__"):
-            return False
-        return not hasattr(data, "__array__") or dlpack_gpu(data) is not None
+    def nonzero(self, bools: Array) -> Array | None:
+        """The same bools, each stored as 0 or 1, if the library can compute that on its GPU."""
+        return None
+
+    def arange(self, count: int, like: Array) -> Array | None:
+        """int64 beside an array, if the library has arithmetic on those."""
+        return None
 
 
 class CuPy(Library):
     module_name = "cupy"
 
-    def gpu_of(self, data: Any) -> int:
-        return int(data.device.id)
+    def plain_types(self) -> tuple[type, ...]:
+        return (self.module.ndarray,)
 
-    def own_stream(self, data: Any) -> None:
-        return None
+    def gpu_of(self, data: Any) -> int:
+        return data.data.device_id  # type: ignore[no-any-return]
+
+    def view(self, name: str, data: Any, consumer: int | None) -> Buffer:
+        return _native.view_cuda_interface(name, self.module.asarray(data, order="C"))
 
     def current_stream(self, gpu: int) -> Stream:
         stream = self.module.cuda.get_current_stream()
-        return Stream(stream.ptr or _driver.DEFAULT_STREAM, stream)
-
-    def view(self, name: str, data: Any, consumer: int | None) -> View:
-        return from_cuda_interface(name, self.module.asarray(data, order="C"))
+        return stream.ptr, stream
 
     def has_gpu(self) -> bool:
         return importlib.util.find_spec("cupy") is not None
 
-    def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream) -> Array:
-        return self.module.empty(shape, _numpy_dtype(dtype))
+    def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream | None) -> tuple[Array, int]:
+        # CuPy has no arithmetic on times, but holds them in memory that it is given.
+        memory = self.module.cuda.alloc(8 * math.prod(shape)) if dtype.kind in "mM" else None
+        array = self.module.ndarray(shape, _numpy_dtype(dtype), memory)
+        return array, array.data.ptr
+
+    def gpu_scratch(self, size: int) -> tuple[Any, int]:
+        memory = self.module.cuda.alloc(size)
+        return memory, memory.ptr
+
+    def nonzero(self, bools: Array) -> Array:
+        return bools.view(np.uint8) != 0
+
+    def arange(self, count: int, like: Array) -> Array:
+        return self.module.arange(count, dtype=np.int64)
+
+    def array_at(self, address: int, shape: tuple[int, ...], dtype: DType, gpu: int, owner: Any) -> Array:
+        """An array over memory that `owner` keeps alive. Times and bfloat16 become unsigned integers."""
+        cuda = self.module.cuda
+        memory = cuda.MemoryPointer(cuda.UnownedMemory(address, math.prod(shape) * dtype.itemsize, owner, gpu), 0)
+        return self.module.ndarray(shape, bits_of(dtype) if dtype.kind in "mMV" else dtype, memory)
 
 
 class Torch(Library):
     module_name = "torch"
     array_class = "Tensor"
 
-    def gpu_of(self, data: Any) -> int | None:
-        if data.device.type not in ("cpu", "cuda"):
-            raise ValueError(f"a tensor is on {data.device}, but must be on the CPU or a CUDA GPU")
-        return int(data.device.index) if data.is_cuda else None
+    @functools.cached_property
+    def exchange(self) -> Any:
+        return getattr(self.module.Tensor, "__dlpack_c_exchange_api__", None)
 
-    def own_stream(self, data: Any) -> None:
+    @functools.cached_property
+    def is_lazy(self) -> Any:
+        return self.module.Tensor.is_neg
+
+    def plain_types(self) -> tuple[type, ...]:
+        return (self.module.Tensor, self.module.nn.Parameter) if self.exchange else ()
+
+    def has_view(self, data: Any) -> bool:
+        return True
+
+    def gpu_of(self, data: Any) -> int | None:
+        if data.is_cuda:
+            return data.get_device()  # type: ignore[no-any-return]
+        if not data.is_cpu:
+            raise ValueError(f"a tensor is on {data.device}, but must be on the CPU or a CUDA GPU")
         return None
 
-    def current_stream(self, gpu: int) -> Stream:
-        return Stream(self.module.cuda.current_stream(gpu).cuda_stream or _driver.DEFAULT_STREAM)
+    def view(self, name: str, data: Any, consumer: int | None) -> Buffer:
+        if data.layout != self.module.strided or data.is_nested:
+            raise TypeError(f"{name} is a sparse or nested tensor, but must be dense")
+        data = data.detach().resolve_neg()
+        # -1 asks for no ordering, as the call orders the two streams in both directions.
+        return _native.view_dlpack(name, data.contiguous(), -1) if data.is_cuda else _native.view_dlpack(name, data, None)
 
-    def view(self, name: str, data: Any, consumer: int | None) -> View:
-        data = data.detach().resolve_neg().contiguous()
-        # -1 asks for no ordering, as the caller orders the two streams in both directions.
-        return from_dlpack(name, data, -1 if data.is_cuda else None)
+    def current_stream(self, gpu: int) -> Stream:
+        return self.module.cuda.current_stream(gpu).cuda_stream, None
 
     def from_host(self, array: Array) -> Array:
-        if array.dtype == BFLOAT16:
+        if array.dtype.kind == "V":
             return self.module.from_numpy(array.view(np.int16)).view(self.module.bfloat16)
         return self.module.from_numpy(array)
 
     def has_gpu(self) -> bool:
         return self.module_name in sys.modules and bool(self.module.cuda.is_available())
 
-    def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream) -> Array:
-        return self.module.empty(shape, dtype=getattr(self.module, type_name(dtype)), device=f"cuda:{gpu}")
+    def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream | None) -> tuple[Array, int]:
+        own_dtype, device = _torch_options(dtype, gpu)
+        array = self.module.empty(shape, dtype=own_dtype, device=device)
+        return array, array.data_ptr()
 
-    def view_new(self, array: Array, dtype: DType, consumer: int) -> View:
-        return View(array.data_ptr(), tuple(array.shape), None, dtype, array)
+    def nonzero(self, bools: Array) -> Array:
+        return bools.view(self.module.uint8) != 0
+
+    def arange(self, count: int, like: Array) -> Array:
+        return self.module.arange(count, device=like.device)
+
+
+@functools.cache
+def _torch_options(dtype: DType, gpu: int) -> tuple[Any, Any]:
+    return getattr(TORCH.module, type_name(dtype)), TORCH.module.device("cuda", gpu)
 
 
 class Jax(Library):
@@ -145,32 +215,38 @@ class Jax(Library):
     array_class = "Array"
     is_immutable = True
 
+    def has_view(self, data: Any) -> bool:
+        return self.gpu_of(data) is not None
+
     def gpu_of(self, data: Any) -> int | None:
         if isinstance(data, self.module.core.Tracer):
             raise TypeError("a JAX array is being traced: call Packmin outside jit, vmap and grad")
         if len(data.devices()) > 1:
             raise ValueError("a JAX array is sharded over several devices, but must be on one")
-        return dlpack_gpu(data)
+        return _dlpack_gpu(data)
 
-    def own_stream(self, data: Any) -> None:
-        return None
-
-    def view(self, name: str, data: Any, consumer: int | None) -> View | None:
-        if consumer is None:
-            return None
-        return dataclasses.replace(from_dlpack(name, data, consumer), read_only=True)
+    def view(self, name: str, data: Any, consumer: int | None) -> Buffer:
+        return _native.view_dlpack(name, data, consumer)
 
     def from_host(self, array: Array) -> Array:
-        with self.module.enable_x64(True):
+        with self._with_64_bits():
             return self.module.device_put(super().from_host(array), self.module.local_devices(backend="cpu")[0])
 
     def has_gpu(self) -> bool:
         return self.module_name in sys.modules and bool(self.module.default_backend() == "gpu")
 
-    def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream) -> Array:
+    def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream | None) -> tuple[Array, int]:
         device = next(d for d in self.module.local_devices(backend="gpu") if d.local_hardware_id == gpu)
-        with self.module.enable_x64(True):
-            return self.module.numpy.zeros(shape, _numpy_dtype(dtype), device=device)
+        with self._with_64_bits():
+            return self.module.numpy.zeros(shape, _numpy_dtype(dtype), device=device), 0
+
+    def nonzero(self, bools: Array) -> Array:
+        return bools  # it has no way to view other bytes as bools
+
+    def _with_64_bits(self) -> Any:
+        """Before JAX 0.8, which is all that Python 3.10 can install, this was experimental."""
+        home = self.module if hasattr(self.module, "enable_x64") else importlib.import_module("jax.experimental")
+        return home.enable_x64(True)
 
 
 class Numba(Library):
@@ -179,22 +255,28 @@ class Numba(Library):
     def holds(self, data: Any) -> bool:
         return hasattr(data, "__cuda_ndarray__")
 
+    def own_stream(self, data: Any) -> Stream:
+        return data.__cuda_array_interface__.get("stream") or _LEGACY_STREAM, data
+
     def has_gpu(self) -> bool:
         return self.module_name in sys.modules and bool(self.module.is_available())
 
-    def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream) -> Array:
+    def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream | None) -> tuple[Array, int]:
         # An array's own stream object is passed on, since a bare handle would not keep the stream alive.
-        default = 0 if stream.handle == _DEFAULT.handle else self.module.external_stream(stream.handle)
-        own = stream.owner.stream if self.holds(stream.owner) else default
-        return self.module.device_array(shape, _numpy_dtype(dtype), stream=own)
+        return self.module.device_array(shape, _numpy_dtype(dtype), stream=stream[1].stream if stream else 0), 0
 
 
 NUMPY, CUPY, TORCH, JAX, NUMBA = Library(), CuPy(), Torch(), Jax(), Numba()
 _GPU_LIBRARIES = (CUPY, TORCH, JAX, NUMBA)
 
+KNOWN_TYPES: dict[type, Library] = {}  # the plain types that have been met
+
 
 def library_of(data: Any) -> Library:
-    return next((library for library in _GPU_LIBRARIES if library.holds(data)), NUMPY)
+    library = next((library for library in _GPU_LIBRARIES if library.holds(data)), NUMPY)
+    if type(data) in library.plain_types():
+        KNOWN_TYPES[type(data)] = library
+    return library
 
 
 def gpu_library() -> Library:
@@ -203,3 +285,9 @@ def gpu_library() -> Library:
         if library.has_gpu():
             return library
     raise RuntimeError("no library can make GPU arrays: install CuPy, or import PyTorch, JAX or numba.cuda first")
+
+
+def current_gpu() -> int:
+    """PyTorch puts off telling the driver of a GPU that it has not used yet. Otherwise they agree."""
+    torch = sys.modules.get("torch")
+    return int(torch.cuda.current_device()) if torch and torch.cuda.is_initialized() else _native.current_gpu()

@@ -1,6 +1,5 @@
 """Ranges of coordinates: a column's own, and one that is given, in the numbers that the column holds."""
 
-import dataclasses
 import datetime
 import math
 import sys
@@ -11,10 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrays import Array, Buffer, Call, place_of, working_at
-from ._batches import Range
-from ._types import BFLOAT16, DType, as_float64
+from . import _native
+from ._arrays import download, elements, reshaped
+from ._native import Buffer, Call, working_on
+from ._types import BFLOAT16, Array, DType, as_float64
 
+Range = tuple[float, float]
 Exact = float | Fraction  # a time in another unit may be a count that float64 would round
 
 _MONTHS = {"Y": 12, "M": 1}
@@ -23,20 +24,21 @@ _SECONDS = {"W": 7 * 86400, "D": 86400, "h": 3600, "m": 60} | {
 }
 
 
-def data_range(column: Array) -> Range:
+def data_range(column: Array, *, threads: int | None = None) -> Range:
     """A column's range as Datashader finds it: NaN is ignored, one value v gives (v - 1, v + 1), and no value or an
     infinite one gives (-1, 1). From 2^41 on, one value gets a wider range, so that it stays in the middle pixel."""
-    return own_range(column, "linear")
+    with working_on(threads, column) as call:
+        return own_range(call, call.take_column("column", column), "linear")
 
 
-def own_range(column: Array, scale: str) -> Range:
+def own_range(call: Call, column: Buffer, scale: str) -> Range:
     """What a range of None stands for on a "linear" or "log" axis."""
-    lo, hi = range_around(column_ends(column), scale)
+    lo, hi = range_around(as_float64(extremes(call, column)).tolist(), scale)
     return float(lo), float(hi)
 
 
 def column_ends(column: Array) -> list[float]:
-    with working_at(place_of(column)) as call:
+    with working_on(1, column) as call:
         ends: list[float] = as_float64(extremes(call, call.take_column("column", column))).tolist()
     return ends
 
@@ -55,23 +57,20 @@ def range_around(numbers: Sequence[Exact], scale: str) -> tuple[Exact, Exact]:
 
 
 def extremes(call: Call, buffer: Buffer) -> NDArray[Any]:
-    """The least and the greatest element, or nothing if all are NaN or missing."""
-    from ._table import Table  # a table reads its ranges here
-
-    if call.place.gpu is None and buffer.dtype != BFLOAT16:
-        # NumPy's vector loops narrow it to two candidates many times faster than a table can.
-        present = buffer.array if buffer.missing is None else buffer.array[~buffer.missing]
-        if present.size:
-            buffer = call.upload(np.array([np.fmin.reduce(present, None), np.fmax.reduce(present, None)]))
-    missing = None if buffer.missing is None else buffer.missing.reshape(-1)
-    column = dataclasses.replace(buffer, shape=(buffer.size,), missing=missing)
-    index = call.zeros(column.shape, np.uint8)
-    ends = []
-    for op in ("min", "max"):
-        table = Table(1, buffer.dtype, op, device=call.place)
-        table.add(index, column, out_of_range="skip")
-        value, row = (call.download(part) for part in table._decode(call) if part)
-        ends.append(value[row >= 0])
+    """The least and the greatest element of each chunk, or nothing if all are NaN or missing."""
+    if buffer.missing is not None:
+        present = call.take("a column", elements(call, buffer)[~buffer.missing])
+        buffer = reshaped(present, None, buffer.dtype)
+    ends = [np.empty(0, buffer.dtype)]
+    for chunk in buffer.chunks or [buffer]:
+        flat = reshaped(chunk, None, buffer.dtype)
+        if call.gpu < 0 and flat.size and flat.dtype != BFLOAT16:  # NumPy's vector loops need no row, and are faster
+            pair = np.array([np.fmin.reduce(flat.array), np.fmax.reduce(flat.array)])
+            ends.append(pair[pair == pair])
+            continue
+        for value, place in [_native.reduce(call, flat, op, "skip", None, 1, None) for op in ("min", "max")]:
+            assert place
+            ends.append(download(call, value)[download(call, place) >= 0])
     return np.concatenate(ends)
 
 

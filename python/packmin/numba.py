@@ -13,7 +13,7 @@ from numba.core.errors import TypingError
 from numba.cuda import cgutils, types
 from numba.cuda.extending import intrinsic, overload
 
-from . import _abi
+from . import _native
 from ._header import header_source
 
 __all__ = ["argmax", "argmin", "max_n", "min_n"]
@@ -105,7 +105,7 @@ def _compile_as(function: Callable[..., bool], op: int, has_n: bool) -> None:
     def choose(words: Any, cell: Any, value: Any, row: Any) -> Any:
         _check_types(function.__name__, has_n, words, cell, value, row)
         offer, wide, n_axis = _OFFERS[value], value == types.float64, len(_index_types(cell)) if has_n else 0
-        row_limit = _abi.WIDE_ROWS if wide else _abi.NARROW_ROWS
+        row_limit = _native.WIDE_ROWS if wide else _native.NARROW_ROWS
 
         def implementation(words: Any, cell: Any, value: Any, row: Any) -> Any:
             slots, number = _cell_address(words, cell), types.int64(row)
@@ -119,7 +119,7 @@ def _compile_as(function: Callable[..., bool], op: int, has_n: bool) -> None:
     overload(function, target="cuda")(choose)
 
 
-_compile_as(argmin, _abi.OPS["min"], has_n=False)
-_compile_as(argmax, _abi.OPS["max"], has_n=False)
-_compile_as(min_n, _abi.OPS["min"], has_n=True)
-_compile_as(max_n, _abi.OPS["max"], has_n=True)
+_compile_as(argmin, _native.MIN, has_n=False)
+_compile_as(argmax, _native.MAX, has_n=False)
+_compile_as(min_n, _native.MIN, has_n=True)
+_compile_as(max_n, _native.MAX, has_n=True)

@@ -1,17 +1,16 @@
 """torch_scatter's scatter_min and scatter_max, with one fixed winner in each group."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ._functions import renumber_empty
-from ._table import Table
+from ._native import by_index, select, working_on
 
 __all__ = ["scatter_max", "scatter_min"]
+
+_INDEX_DTYPES = frozenset(getattr(torch, f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64))
 
 
 def scatter_min(
@@ -35,27 +34,28 @@ def scatter_max(
 def _scatter(
     op: str, src: Tensor, index: Tensor, dim: int, out: Tensor | None, size: int | None
 ) -> tuple[Tensor, Tensor]:
-    if not -src.dim() <= dim < src.dim():
-        raise IndexError(f"dim is {dim}, but src has {src.dim()} dimensions")
-    if index.is_floating_point() or index.is_complex() or index.dtype == torch.bool:
+    axes = src.dim()
+    if not -axes <= dim < axes:
+        raise IndexError(f"dim is {dim}, but src has {axes} dimensions")
+    if index.dtype not in _INDEX_DTYPES:
         raise TypeError(f"index has dtype {index.dtype}, but must be an integer")
     if index.device != src.device:
         raise ValueError(f"index is on {index.device}, but src is on {src.device}")
-    dim %= src.dim()
-    index = _broadcast(index, src, dim)
+    dim %= axes
+    if index.dim() != 1 or index.size(0) != src.size(dim):
+        index = _broadcast(index, src, dim)
     if out is None:
         if size is None:
-            size = max(int(_compact(index).max()) + 1, 0) if index.numel() else 0
+            size = max(int(_compact(index).max()) + 1, 0) if src.numel() else 0
         if size < 0:
             raise ValueError(f"dim_size is {size}, but must not be negative")
-        result: tuple[Tensor, Tensor] = _select(src, index, dim, size, op)
-        return result
+        return _dispatch(src, index, dim, size, op)
 
     if out.dim() != src.dim() or out.shape != _with_length(src, dim, out.size(dim)):
         raise ValueError(f"out has shape {tuple(out.shape)}, but may differ from {tuple(src.shape)} only in dim {dim}")
     if out.dtype != src.dtype:
         raise TypeError(f"out has dtype {out.dtype}, but src has {src.dtype}")
-    best, arg = _select(src, index, dim, out.size(dim), op)
+    best, arg = _dispatch(src, index, dim, out.size(dim), op)
     wins = (arg < src.size(dim)) & (best < out if op == "min" else best > out)
     return out.copy_(torch.where(wins, best, out)), torch.where(wins, arg, src.size(dim))
 
@@ -78,44 +78,48 @@ def _with_length(src: Tensor, dim: int, length: int) -> tuple[int, ...]:
     return (*src.shape[:dim], length, *src.shape[dim + 1 :])
 
 
-# As an operator it is one opaque step to torch.compile, which cannot trace a call into C.
-@torch.library.custom_op("packmin::_select", mutates_args=())  # type: ignore[untyped-decorator]
+def _dispatch(src: Tensor, index: Tensor, dim: int, size: int, op: str) -> tuple[Tensor, Tensor]:
+    """A gradient's formula costs each call of its operator more than all the rest, so eager calls that can have no
+    gradient take an operator without one."""
+    needs_formula = (
+        (src.requires_grad and torch.is_grad_enabled()) or torch.compiler.is_compiling() or torch.jit.is_tracing()
+    )
+    result: tuple[Tensor, Tensor] = (_WITH_GRADIENT if needs_formula else _WITHOUT_GRADIENT)(src, index, dim, size, op)
+    return result
+
+
 def _select(src: Tensor, index: Tensor, dim: int, size: int, op: str) -> tuple[Tensor, Tensor]:
-    src, index = src.movedim(dim, 0), index.movedim(dim, 0)
+    """`index` lies along `dim`, or has the shape of `src`."""
+    if dim == 0 and index.dim() == 1 and src.dim() <= 2 and src.numel():
+        return _best(index, src, size, op, index, size)
+    if not src.numel():
+        shape = _with_length(src, dim, size)
+        return src.new_zeros(shape), src.new_full(shape, src.size(dim), dtype=torch.int64)
+
+    src, index = src.detach().movedim(dim, 0), index if index.dim() == 1 else index.movedim(dim, 0)
     length, features = len(src), math.prod(src.shape[1:])
     groups = _compact(index)
-    table = Table((size, features), src.dtype, op, device=src.device)
-    shares_groups = features > 0 and groups.numel() == len(groups)
-    if shares_groups:
-        table.add(groups.reshape(-1).expand(length), src.reshape(length, features), out_of_range="skip")
+    if groups.numel() == len(groups):  # the features share their groups
+        best, arg = _best(groups.reshape(-1).expand(length), src.reshape(length, features), size, op, groups, size)
     else:
-        cells = index.reshape(length, features).long() * features + torch.arange(features, device=index.device)
-        table.add(cells.reshape(-1), src.reshape(-1), out_of_range="skip")
-
-    with _checking(groups, size):
-        best, arg = table.result(fill=0)
-        if not shares_groups:
-            arg.div_(features, rounding_mode="floor")
-        renumber_empty(arg, length)
-        return _in_shape(best, src, dim), _in_shape(arg, src, dim)
+        # Clamping keeps a wild index out of range, where the product could wrap it back in.
+        cells = index.reshape(length, features).long().clamp(-1, size) * features
+        cells += torch.arange(features, device=index.device)
+        best, arg = _best(cells.reshape(-1), src.reshape(-1), size * features, op, groups, size)
+        arg.div_(features, rounding_mode="floor")
+    shape = (size, *src.shape[1:])
+    return best.reshape(shape).movedim(0, dim).contiguous().detach(), arg.reshape(shape).movedim(0, dim).contiguous().detach()
 
 
-@contextmanager
-def _checking(groups: Tensor, size: int) -> Iterator[None]:
-    """Waits for the check only once the block has queued its work, so that a GPU is never left idle."""
-    ends = torch.stack(groups.aminmax()) if groups.numel() else groups.new_empty(0)
-    ends = ends.to("cpu", non_blocking=True)
-    copied = torch.cuda.current_stream(groups.device).record_event() if groups.is_cuda else None
-    yield
-    if copied is not None:
-        copied.synchronize()
-    for group in ends.tolist():
-        if not 0 <= group < size:
-            raise IndexError(f"index holds {group}, which is out of range for {size} groups")
-
-
-def _in_shape(result: Any, src: Tensor, dim: int) -> Tensor:
-    return result.reshape(len(result), *src.shape[1:]).movedim(0, dim).contiguous().detach()
+def _best(cells: Tensor, src: Tensor, count: int, op: str, groups: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """An empty cell's row is the length of `src`. `groups` and `size` are the caller's, for the message."""
+    try:
+        with working_on(torch.get_num_threads(), src) as call:
+            return select(by_index(call, cells, src, None, "raise", "auto"), count, op, "skip", None, 0, src.size(0))
+    except IndexError:
+        least, greatest = groups.long().aminmax()
+        group = int(least if least < 0 else greatest)
+        raise IndexError(f"index holds {group}, which is out of range for {size} groups") from None
 
 
 def _result_shapes(src: Tensor, index: Tensor, dim: int, size: int, op: str) -> tuple[Tensor, Tensor]:
@@ -136,5 +140,14 @@ def _gradient(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...
     return padded.narrow(ctx.dim, 0, ctx.length), None, None, None, None
 
 
-_select.register_fake(_result_shapes)
-_select.register_autograd(_gradient, setup_context=_remember)
+def _define(name: str) -> Any:
+    """As an operator it is one opaque step to torch.compile, which cannot trace a call into C."""
+    _OPERATORS.define(f"{name}(Tensor src, Tensor index, SymInt dim, SymInt size, str op) -> (Tensor, Tensor)", tags=torch.Tag.pt2_compliant_tag)
+    _OPERATORS.impl(name, _select, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"packmin::{name}", _result_shapes, lib=_OPERATORS)
+    return getattr(torch.ops.packmin, name).default
+
+
+_OPERATORS = torch.library.Library("packmin", "FRAGMENT")
+_WITH_GRADIENT, _WITHOUT_GRADIENT = _define("_select"), _define("_select_without_gradient")
+torch.library.register_autograd("packmin::_select", _gradient, setup_context=_remember, lib=_OPERATORS)

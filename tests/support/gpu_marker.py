@@ -4,13 +4,13 @@ import os
 
 import pytest
 
-from packmin import _driver
+from packmin import _native
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         try:
-            _driver.gpu_count()
+            _native.gpu_count()
         except RuntimeError as error:
             if os.environ.get("PACKMIN_REQUIRE_GPU") == "1":
                 pytest.fail(f"PACKMIN_REQUIRE_GPU is 1, but {error}")

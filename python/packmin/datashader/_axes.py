@@ -11,7 +11,7 @@ import datashader.core
 import numpy as np
 import pandas
 
-from .._batches import Range
+from .._ranges import Range
 from .._ranges import Exact, column_ends, range_around, unit_ratio
 from .._types import DType
 from ._columns import Column

@@ -8,7 +8,7 @@ import pandas
 from datashader import reductions
 from numpy.typing import NDArray
 
-from .._arrays import Array
+from .._types import Array
 from ._arrow import library_name, without_arrow
 from ._columns import Column, Frame, take_column, with_rows
 from ._core import to_device_of, to_host

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas
 
-from .._arrays import Array
+from .._types import Array
 from .._ranges import zone_of
 from .._types import DType, as_float64
 from ._arrow import without_arrow

@@ -5,7 +5,7 @@ from typing import Any
 
 from datashader import reductions
 
-from .._abi import MAX_N
+from .._native import MAX_N
 from ._axes import Axis
 
 _OPS = {reductions.min: "min", reductions.max: "max", reductions.first: "first", reductions.last: "last"}

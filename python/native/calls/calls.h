@@ -1,0 +1,17 @@
+/* The calls that Python makes, which packmin/_native.pyi describes. */
+#ifndef PYTHON_NATIVE_CALLS_CALLS_H
+#define PYTHON_NATIVE_CALLS_CALLS_H
+
+#include "python/native/base.h"
+
+extern PyType_Spec table_spec;
+extern PyTypeObject *table_type;
+
+PyObject *py_describe(PyObject *self, PyObject *arguments);
+PyObject *py_select(PyObject *self, PyObject *arguments);
+PyObject *py_count(PyObject *self, PyObject *arguments);
+PyObject *py_gather(PyObject *self, PyObject *arguments);
+PyObject *py_reduce(PyObject *self, PyObject *arguments);
+PyObject *py_scan(PyObject *self, PyObject *arguments);
+
+#endif

@@ -1,0 +1,66 @@
+/* Whole reductions of one batch, whose table is only scratch. */
+#include "python/native/calls/calls.h"
+#include "python/native/calls/offer.h"
+#include "python/native/calls/slots.h"
+#include "python/native/memory.h"
+
+/* The batch's features are a last axis. */
+static bool cells_of(const Batch *batch, PyObject *size, Shape *shape) {
+  const Buffer *values = batch->columns[VALUES];
+  return shape_of("size", size, shape) && (!values || values->shape.axes == 1 || add_axis(shape, values->shape.lengths[1]));
+}
+
+static bool offer_all(Offer *offer, char *workspace) {
+  TRY(start_offer(offer, workspace));
+  EACH_SLICE_OF(slice, offer) TRY(offer_rows(offer, &slice));
+  return !PyErr_Occurred();
+}
+
+/* A look-up in a column of no elements writes only where a row is -1. */
+static bool renumber_empty(Call *call, Buffer *rows, int64_t number) {
+  pkm_context context = context_of(call);
+  RUN(pkm_lookup, &context, (int64_t *)rows->data, rows->count, (pkm_column){NULL, PKM_I64}, 0, 0, &number, rows->data);
+  return true;
+}
+
+PyObject *py_select(PyObject *self, PyObject *arguments) {
+  (void)self;
+  Batch *batch;
+  PyObject *size, *op, *nan, *n, *fill;
+  long long empty_row = -1;
+  TRY(PyArg_ParseTuple(arguments, "O!OOOOO|L", batch_type, &batch, &size, &op, &nan, &n, &fill, &empty_row));
+  Call *call = batch->call;
+  Layout layout;
+  layout.type = value_type(batch);
+  TRY(cells_of(batch, size, &layout.shape) && lay_out(&layout, op, nan, n, batch->rows > NARROW_ROWS));
+
+  Offer offer;
+  OWNED_RESULT result = {.values = NULL};
+  char *memory;
+  uint64_t table_bytes = layout.table.cells * cell_bytes(&layout.table);
+  TRY(reserve(call, "the table", table_bytes, 1) && prepare_result(call, &layout, fill, &result));
+  TRY(prepare_offer(&offer, batch, &layout.table, false, 0));
+  uint64_t workspace_offset = (table_bytes + 255) / 256 * 256; /* as a GPU's allocator would align it */
+  TRY(scratch(call, workspace_offset + offer.scratch_bytes, &memory));
+  offer.table.words = memory;
+
+  TRY(clear_slots(call, &offer.table) && offer_all(&offer, past(memory, workspace_offset, 1)));
+  TRY(decode_slots(call, &offer.table, &result) && (empty_row == -1 || renumber_empty(call, result.rows, empty_row)));
+  return end_offer(&offer) ? give_pair(result.values, result.rows) : NULL;
+}
+
+PyObject *py_count(PyObject *self, PyObject *arguments) {
+  (void)self;
+  Batch *batch;
+  PyObject *size;
+  Shape shape;
+  TRY(PyArg_ParseTuple(arguments, "O!O", batch_type, &batch, &size) && cells_of(batch, size, &shape));
+  OWNED Buffer *counts = empty_integers(batch->call, "the counts", &shape);
+  TRY(counts);
+  pkm_table table = {.words = counts->data, .cells = counts->count, .type = value_type(batch).code};
+  Offer offer;
+  char *workspace;
+  TRY(prepare_offer(&offer, batch, &table, true, 0) && scratch(batch->call, offer.scratch_bytes, &workspace));
+  TRY(zero_bytes(batch->call, counts->data, buffer_bytes(counts)) && offer_all(&offer, workspace));
+  return end_offer(&offer) ? retained(counts) : NULL;
+}

@@ -1,0 +1,140 @@
+"""The C extension, whose source is python/native. Options are taken as users give them, and checked there."""
+
+from types import ModuleType
+from typing import Any, Literal, final
+
+from ._places import Place
+from ._types import Array, DType
+
+Role = Literal["numbers", "keys", "ranks"]
+
+VERSION: str
+MIN: int
+MAX: int
+MAX_N: int
+NARROW_ROWS: int
+WIDE_ROWS: int
+
+@final
+class Buffer:
+    """Elements as libpackmin reads them: in chunks of whole rows, each contiguous, aligned and in native byte order."""
+
+    address: int  # 0 if there are chunks
+    shape: tuple[int, ...]
+    size: int
+    nbytes: int
+    dtype: DType
+    place: Place
+    stream: int  # the handle of the stream that writes it, or 0 if that is unknown
+    owner: Any  # the array that it came from, or was made as
+    array: Array  # NumPy's on the CPU. Chunks are joined
+    chunks: tuple[Buffer, ...] | None
+    missing: Array | None  # true for each null; NumPy's on the CPU and CuPy's on a GPU
+    labels: Array | None  # the categories that its elements number, least first
+    is_read_only: bool
+    # Only a view, which a call has not yet taken, can need packing or be mapped:
+    strides: tuple[int, ...] | None  # in bytes; None if it is packed
+    is_swapped: bool
+    is_mapped: bool  # host memory that a GPU can reach
+
+    def __new__(
+        cls, chunks: Any, shape: Any, dtype: Any, missing: Array | None = None, labels: Array | None = None, /
+    ) -> Buffer:
+        """The bytes of buffers that have no chunks themselves, with a new meaning."""
+
+@final
+class Call:
+    """Work on the CPU, or on one stream of a GPU, which is current while the call is entered."""
+
+    place: Place
+    gpu: int  # -1 on the CPU
+    stream: int
+
+    def __new__(cls, place: Place, threads: int | None = None) -> Call: ...
+    def __enter__(self) -> Call: ...
+    def __exit__(self, *exception: object) -> None: ...
+    def take(self, name: str, data: Any, role: Role = "numbers", /) -> Buffer:
+        """`data` as libpackmin reads it, copied only if it must be."""
+    def take_column(
+        self, name: str, data: Any, rows: int | None = None, kinds: str = "", role: Role = "numbers"
+    ) -> Buffer:
+        """A one-dimensional array. `kinds`, if given, is "iu" or "b": the dtype kinds that it may have."""
+    def adopt(self, view: Buffer, place: Place, /) -> Buffer:
+        """Orders the call against the work on a view, whose library `place` gives."""
+    def use(self, buffer: Buffer, /) -> Buffer:
+        """Orders the call against other work on a buffer that an earlier call took or made."""
+    def in_one_chunk(self, buffer: Buffer, /) -> Buffer: ...
+    def keep_until_done(self, owner: object, /) -> None:
+        """Holds memory that no stream's order protects. The call then ends by waiting."""
+    def check_room(self, what: str, count: int, itemsize: int, /) -> None: ...
+    def empty(self, shape: tuple[int, ...], dtype: Any, what: str = "an array", /) -> Buffer: ...
+    def copy(self, to: int, source: int, size: int, waits: bool = False, /) -> None: ...
+    def give(self, buffer: Buffer | None, /) -> Array:
+        """A buffer that the call made, as its library's array."""
+
+@final
+class Batch:
+    """Checked columns, and the source that maps their rows to cells."""
+
+@final
+class Table:
+    """A table's words and next_row, which change together. `description` holds the arguments of `describe`."""
+
+    words: Buffer
+    wide: bool
+    next_row: int
+    gpu: int
+    last_place: Place
+    writer: int  # the process that is writing the words, or 0
+
+    def __new__(cls, call: Call, description: tuple[Any, ...], words: Buffer = ..., next_row: int = 0, /) -> Table: ...
+    def add(self, batch: Batch, first_row: int | None, /) -> None: ...
+    def merge(self, call: Call, other: Table, other_rows: int, row_offset: int, /) -> None: ...
+    def decode(self, call: Call, fill: Any = None, /) -> tuple[Buffer | None, Buffer]: ...
+
+def connect(hooks: ModuleType, /) -> None: ...
+def whole_number(name: str, number: Any, most: int, least: int = 0, /) -> int: ...
+def shape_of(name: str, shape: Any, /) -> tuple[int, ...]: ...
+
+# The CUDA driver. Each raises RuntimeError if no GPU can be used.
+def gpu_count() -> int: ...
+def current_gpu() -> int: ...
+def gpu_memory_bytes(gpu: int, /) -> int: ...
+def wait_for(gpu: int, stream: int, /) -> None: ...
+
+# The protocols. `consumer` is the stream that will read a GPU's array.
+def view_arrow(data: Any, /) -> tuple[Any, list[Any]]: ...
+def view_cuda_interface(name: str, array: Any, /) -> Buffer: ...
+def view_dlpack(name: str, array: Any, consumer: int | None, /) -> Buffer: ...
+
+# The calls.
+def working_on(threads: int | None, /, *arrays: Any) -> Call:
+    """A call where the first of these lives that is neither None nor a list."""
+
+def by_index(call: Call, index: Any, values: Any, valid: Any, out_of_range: str, strategy: str, /) -> Batch: ...
+def by_pixel(
+    call: Call, canvas: Any, x: Any, y: Any, values: Any, category: Any, valid: Any, out_of_range: str, strategy: str, /
+) -> Batch:
+    """`canvas` is (x axis, y axis) or (x axis, y axis, categories). An axis is (lo, hi, pixels, scale)."""
+
+def describe(shape: Any, dtype: Any, op: str, nan: str, n: Any, wide: bool, /) -> tuple[Any, int | None, bool]:
+    """Checks a table's options, and gives its shape, n and wide."""
+
+def select(
+    batch: Batch, size: Any, op: str, nan: str, n: int | None, fill: Any, empty_row: int = -1, /
+) -> tuple[Array | None, Array]:
+    """A table's result for one batch, with the batch's features as a last axis after `size`."""
+
+def count(batch: Batch, size: Any, /) -> Buffer:
+    """How many rows each cell would be offered."""
+
+def gather(call: Call, rows: Buffer, column: Buffer, fill: Any = None, /) -> Buffer:
+    """For int64 rows that are in the column or negative. Nulls are not looked at."""
+
+def reduce(
+    call: Call, matrix: Buffer, op: str, nan: str, fill: Any, n: int | None, columns: Any, /
+) -> tuple[Buffer, Buffer | None]: ...
+def scan(
+    call: Call, matrix: Buffer, op: str, nan: str, fill: Any, carry: Any, first_column: int, has_total: bool, /
+) -> tuple[Buffer, Buffer | None, Buffer | None, Buffer | None]:
+    """The running values and columns, and then the total's."""

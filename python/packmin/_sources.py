@@ -1,0 +1,138 @@
+"""Reads lists, masked arrays and the columns and frames of pandas and Arrow without changing a value."""
+
+import itertools
+import sys
+from collections import deque
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrow import arrow_column
+from ._columns import Column, stacked
+
+_LISTS = (list, tuple, deque)
+_NUMBERS = (int, float, complex, np.bool_, np.integer, np.inexact)
+
+
+def has_arrow_device(data: Any) -> bool:
+    """Whether `data` is read by Arrow's device interface, and so may be on a GPU."""
+    return _is_cudf_with_meaning(data) or any(
+        hasattr(type(data), method) for method in ("__arrow_c_device_array__", "__arrow_c_device_stream__")
+    )
+
+
+def has_arrow(data: Any) -> bool:
+    """What has a NumPy dtype loses nothing on its way through NumPy, and may mean something else by its Arrow form."""
+    if has_arrow_device(data):
+        return True
+    offers = hasattr(type(data), "__arrow_c_stream__") or hasattr(type(data), "__arrow_c_array__")
+    return (
+        offers
+        and not isinstance(getattr(data, "dtype", None), np.dtype)
+        and not hasattr(type(data), "__cuda_array_interface__")
+    )
+
+
+def _is_cudf_with_meaning(data: Any) -> bool:
+    """Whether it is a cuDF column with nulls or text, which the CUDA Array Interface cannot carry."""
+    if not (hasattr(type(data), "to_pylibcudf") and hasattr(type(data), "dtype")) or hasattr(data.dtype, "categories"):
+        return False
+    return bool(getattr(data, "has_nulls", False)) or data.dtype.kind in "OU"
+
+
+def column_of(name: str, data: Any) -> Column:
+    if isinstance(data, Column):
+        return data
+    if isinstance(data, _LISTS):
+        return _from_list(name, data)
+    if pandas := sys.modules.get("pandas"):
+        if isinstance(data, pandas.DataFrame):
+            return _from_frame(name, data)
+        if isinstance(getattr(data, "dtype", None), pandas.api.extensions.ExtensionDtype) and not has_arrow_device(data):
+            return _from_extension(name, getattr(data, "array", data), pandas)
+    if has_arrow(data):
+        return arrow_column(name, data.to_pylibcudf()[0] if _is_cudf_with_meaning(data) else data)
+    array = np.asanyarray(data)
+    mask = np.ma.getmask(array) if array.dtype.names is None else np.ma.nomask
+    return Column.of(np.asarray(array), None if mask is np.ma.nomask else mask)
+
+
+def _from_frame(name: str, frame: Any) -> Column:
+    dtypes = set(frame.dtypes)
+    if len(dtypes) > 1:
+        raise TypeError(f"{name} has columns of several dtypes, which one array could not hold exactly")
+    if all(isinstance(dtype, np.dtype) for dtype in dtypes):
+        return Column.of(np.asarray(frame))
+    return stacked(name, [column_of(name, column) for _, column in frame.items()], 1)
+
+
+def _from_extension(name: str, array: Any, pandas: Any) -> Column:
+    """pandas would turn integers into floats to make room for NaN, so nulls are kept apart."""
+    if isinstance(array, pandas.Categorical):
+        labels = column_of(name, array.categories).on_host()
+        return Column([array.codes], array.codes.dtype, array.codes < 0, labels, bool(array.ordered))
+    if isinstance(array, pandas.arrays.ArrowExtensionArray):
+        return arrow_column(name, array.__arrow_array__())
+    missing = np.asarray(array.isna())
+    if isinstance(array, pandas.arrays.IntegerArray | pandas.arrays.FloatingArray | pandas.arrays.BooleanArray):
+        return Column.of(array._data, missing)  # every public way to these values copies them
+    if getattr(array.dtype, "tz", None) is not None:
+        return Column.of(np.asarray(array, array.dtype.base), missing)
+    present = np.asarray(array[~missing] if missing.any() else array, getattr(array.dtype, "numpy_dtype", None))
+    if len(present) == len(array):
+        return Column.of(present)
+    values = np.zeros(len(array), present.dtype)
+    values[~missing] = present
+    return Column.of(values, missing)
+
+
+def _from_list(name: str, data: Any) -> Column:
+    leaves, types = data, set(map(type, data))
+    for _ in range(64):  # NumPy's most axes; a list may hold itself
+        if not (types and all(issubclass(each, _LISTS) for each in types)):
+            break
+        leaves = list(itertools.chain.from_iterable(leaves))
+        types = set(map(type, leaves))
+    else:
+        raise ValueError(f"{name} is nested too deeply")
+
+    if all(issubclass(each, _NUMBERS) and each is not np.timedelta64 for each in types):
+        return Column.of(_from_numbers(name, data))
+    if all(issubclass(each, np.ndarray | np.generic) and not issubclass(each, np.ma.MaskedArray) for each in types):
+        if len({leaf.dtype for leaf in leaves}) == 1:
+            return Column.of(np.asarray(data))
+    elif not all(issubclass(each, (*_NUMBERS, *_LISTS, range)) or _is_array_type(each) for each in types):
+        return Column.of(np.array(data, object))
+    return _from_rows(name, data)
+
+
+def _is_array_type(kind: type) -> bool:
+    return not issubclass(kind, str | bytes) and any(
+        hasattr(kind, method) for method in ("__array__", "__arrow_c_array__", "__arrow_c_stream__", "typecode", "obj")
+    )
+
+
+def _from_numbers(name: str, data: Any) -> NDArray[Any]:
+    array = np.asarray(data)
+    if array.dtype != np.float64 or not (abs(array) >= 2**53).any():
+        return array
+    given = np.array(data, object)
+    integers = [int(number) for number in given.flat if isinstance(number, int | np.integer)]
+    if len(integers) == given.size and min(integers) >= 0:
+        return np.array(integers, np.uint64).reshape(given.shape)
+    for number in integers:
+        if float(number) != number:
+            raise ValueError(f"{name} holds {number}, and no dtype holds both it and the other numbers exactly")
+    return array
+
+
+def _from_rows(name: str, rows: Any) -> Column:
+    """Rows that have masks, or dtypes, of their own. Those that are all masked have no say in the dtype."""
+    columns = [column_of(name, row) for row in rows]
+    is_blank = [column.missing is not None and bool(column.missing.all()) for column in columns]
+    model = next((column for column, blank in zip(columns, is_blank, strict=True) if not blank), columns[0])
+    for i in itertools.compress(range(len(columns)), is_blank):
+        zeros = np.zeros(columns[i].shape, model.dtype)
+        columns[i] = Column([zeros], model.dtype, columns[i].missing, model.labels, model.is_ordered)
+    return stacked(name, columns, 0)
