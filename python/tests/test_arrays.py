@@ -1,5 +1,6 @@
 import sys
 import threading
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +12,7 @@ import packmin
 import programs
 from kinds import OnlyCudaInterface, OnlyDLPack, convert, host
 from oracle import best_rows, values_at
+from packmin import _hooks, _native
 
 RNG = np.random.default_rng(4)
 INDEX, VALUES = RNG.integers(0, 20, 300), RNG.integers(0, 9, 300)
@@ -89,6 +91,55 @@ def test_an_array_known_only_by_dlpack_works(xp):
     backwards = xp.asarray(VALUES[::-1].copy())[::-1] if xp is np else xp.repeat(xp.asarray(VALUES), 2)[::2]
     rows = packmin.scatter(OnlyDLPack(xp.asarray(INDEX)), OnlyDLPack(backwards), 22, "max", 2)[1]
     assert_array_equal(host(rows), ROWS)
+
+
+def test_both_forms_of_dlpacks_capsule_are_read():
+    read_only = np.frombuffer(VALUES.tobytes(), VALUES.dtype)  # only the versioned form can say that
+    older = OnlyDLPack(INDEX)
+    older.__dlpack__ = lambda stream: INDEX.__dlpack__(stream=stream)
+    assert_array_equal(packmin.scatter(older, OnlyDLPack(read_only), 22, "max", 2)[1], ROWS)
+
+
+@pytest.mark.parametrize(
+    "name", ["numpy", "torch", *(pytest.param(name, marks=pytest.mark.gpu) for name in ("cupy", "torch:gpu"))]
+)
+def test_packed_arrays_are_read_by_the_extension_alone(name, monkeypatch):
+    index, values = convert(name, INDEX), convert(name, VALUES)
+    packmin.scatter(index, values, 22)
+    if "torch" in name:  # so it takes the C exchange API
+        monkeypatch.setattr("torch.Tensor.__dlpack__", None)
+    _native.connect(types.SimpleNamespace(**vars(_hooks) | {"read": None, "locate": None}))
+    try:
+        rows = packmin.scatter(index, values, 22, "max", 2)[1]
+        with pytest.raises(TypeError, match="not callable"):
+            packmin.scatter(index[::2], values[::2], 22)
+    finally:
+        _native.connect(_hooks)
+    assert_array_equal(host(rows), ROWS)
+
+
+@pytest.mark.parametrize("name", ["torch", pytest.param("torch:gpu", marks=pytest.mark.gpu)])
+def test_a_tensor_is_read_as_pytorch_means_it(name):
+    import torch
+
+    values = convert(name, [1.0, 2.0])
+    assert packmin.reduce(torch.nn.Parameter(values))[1] == 0
+    assert packmin.reduce(torch._neg_view(values))[1] == 1
+    with pytest.raises(TypeError, match="matrix is a sparse or nested tensor"):
+        packmin.reduce(values.to_sparse())
+    with pytest.raises(TypeError, match="matrix has dtype complex"):
+        packmin.reduce(values * 1j)
+    with pytest.raises(ValueError, match="a tensor is on meta"):
+        packmin.reduce(values.to("meta"))
+
+
+def test_jax_from_before_its_enable_x64_gives_64_bit_results(monkeypatch):
+    import jax.experimental
+
+    values = convert("jax", VALUES)
+    monkeypatch.setitem(vars(jax.experimental), "enable_x64", jax.enable_x64)
+    monkeypatch.delattr(jax, "enable_x64")
+    assert_array_equal(host(packmin.scatter(INDEX, values, 22, "max", 2)[1]), ROWS, strict=True)
 
 
 @pytest.mark.gpu

@@ -94,7 +94,7 @@ def test_nan_policies_fill_times_masks_and_a_single_row():
         (lambda: packmin.reduce(np.zeros(3), columns=2), TypeError, "pair"),
         (lambda: packmin.reduce(np.zeros(3), "sum", fill=1), ValueError, "fill"),
         (lambda: packmin.reduce(np.zeros(3, "M8[s]"), "sum"), TypeError, "dates"),
-        (lambda: packmin.reduce(np.ma.array([1, 2], mask=[0, 1])), ValueError, "missing"),
+        (lambda: packmin.reduce(np.ma.array([1.0, 2], mask=[0, 1]), nan="propagate"), ValueError, "missing"),
         (lambda: packmin.scan(np.zeros((2, 3)), carry=(np.zeros(2), None)), TypeError, "pair"),
         (lambda: packmin.scan(np.zeros((2, 3)), "sum", carry=(np.zeros(3), None)), ValueError, "shape"),
         (lambda: packmin.scan(np.zeros((2, 3)), "sum", carry=(np.zeros(2, "f4"), None)), TypeError, "float32"),

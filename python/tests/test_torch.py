@@ -53,6 +53,19 @@ def test_empty_tensors_succeed(device, shape):
     assert out.tolist() == arg.tolist() == torch.zeros(4, *shape[1:]).tolist()
 
 
+def test_work_follows_the_data_and_not_the_shape(device):
+    src, index = torch.empty(0, 2**40, device=device), torch.empty(0, dtype=torch.long, device=device)
+    assert scatter_min(src, index, 0)[1].shape == (0, 2**40)
+
+
+def test_both_operators_pass_pytorchs_own_checks():
+    index = torch.tensor([1, 1, 0])
+    for name, needs_gradient in (("_select", True), ("_select_without_gradient", False)):
+        src = torch.tensor([[1.0, 4], [3, 2], [0, 5]], requires_grad=needs_gradient)
+        for arguments in ((src, index, 0, 2, "min"), (src, index[:2], 1, 3, "max")):
+            torch.library.opcheck(getattr(torch.ops.packmin, name).default, arguments)
+
+
 def test_values_in_out_take_part_and_win_ties(device):
     src = torch.tensor([1.0, 5, 3], device=device, requires_grad=True)
     out = torch.tensor([2.0, 4, 3, 9], device=device)

@@ -1,0 +1,159 @@
+"""What one GPU cannot show, against a stand-in for the driver that has two and prints what it is asked to do."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import packmin
+import programs
+
+FOLDER = Path(__file__).with_name("stand_in")
+START = """
+import os, sys, threading, types
+import cupy, numpy as np, packmin
+def say(*words): print(*words, flush=True)
+def in_thread(work): thread = threading.Thread(target=work); thread.start(); thread.join()
+def on(gpu): return cupy.asarray([0, 0], gpu=gpu), cupy.asarray(np.float32([2, 1]), gpu=gpu)
+def winner(index, values): return packmin.scatter(index, values, 1, out_of_range="skip")[1]
+"""
+
+
+@pytest.fixture(scope="module")
+def lines_of(tmp_path_factory):
+    """Runs a program, and gives what it and the stand-in print after the program says "start"."""
+    driver = tmp_path_factory.mktemp("driver") / "libcuda.so.1"
+    flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", "-Wl,-soname,libcuda.so.1", "-I", packmin.include_dir()]
+    programs.output_of("cc", *flags, FOLDER / "driver.c", "-o", driver, "-ldl")
+    variables = {
+        "LD_PRELOAD": f"{driver} {Path(packmin.__file__).with_name('libpackmin.so')}",
+        "PYTHONPATH": os.pathsep.join([str(FOLDER), programs.environment()["PYTHONPATH"]]),
+        "OMP_NUM_THREADS": "",
+    }
+    return lambda source: programs.python(START + source, **variables).rpartition("start\n")[2].splitlines()
+
+
+def one_shot(gpu, stream):
+    return [f"{call} on gpu {gpu}, stream {stream}" for call in ("clear", "scatter", "decode")]
+
+
+def test_an_array_on_another_gpu_is_reduced_there_and_the_current_one_stays(lines_of):
+    printed = lines_of("""
+with packmin._native.working_on(None, on(0)[0]):
+    say("start")
+    rows = winner(*on(1))
+    try: packmin.scatter(on(0)[0], on(1)[1], 1)
+    except ValueError as error: say(error)
+    say(rows.host, rows.data.device_id, cupy.driver.stand_in_gpu())
+say(cupy.driver.stand_in_gpu())
+""")
+    refusal = "index is on cuda:0, but the other arrays are on cuda:1"
+    assert printed == ["retain gpu 1", *one_shot(1, 1), refusal, "[1] 1 0", "-1"]
+
+
+def test_a_call_waits_only_to_check_the_index_and_asks_once_for_what_is_fixed(lines_of):
+    printed = lines_of("""
+packmin.scatter(*on(0), 2**21)
+say("start")
+packmin.scatter(*on(0), 2**21)
+winner(*on(0))
+""")
+    assert printed == [*one_shot(0, 1), "finish on gpu 0, stream 1", *one_shot(0, 1)]
+
+
+def test_the_gpu_named_cuda_is_pytorchs_current_one_before_the_driver_has_heard_of_it(lines_of):
+    printed = lines_of("""
+cuda = types.SimpleNamespace(is_initialized=lambda: True, current_device=lambda: 1)
+before = packmin.Table(1, float, device="cuda").device
+sys.modules["torch"] = types.SimpleNamespace(cuda=cuda)
+after = packmin.Table(1, float, device="cuda").device
+say("start")
+say(before, after)
+""")
+    assert printed == ["cuda:0 cuda:1"]
+
+
+def test_two_threads_default_streams_are_ordered_through_the_legacy_stream(lines_of):
+    printed = lines_of("""
+def add():
+    cupy.state.stream = 2
+    table.add(*on(0), out_of_range="skip")
+cupy.state.stream = 2
+table = packmin.Table(1, np.float32, device="cuda")
+say("start")
+add()
+in_thread(add)
+""")
+    scatter = "scatter on gpu 0, stream 2"
+    assert printed[:4] == [scatter, "stream 2 follows 1", scatter, "stream 1 follows 2"]
+
+
+def test_mapped_host_memory_is_copied_for_a_gpu_and_waited_for_by_the_cpu(lines_of):
+    printed = lines_of("""
+index = on(0)[0]
+winner(*on(0))
+cupy.state.memory_type = cupy.HOST
+mapped_index, mapped_values = on(0)
+cupy.state.memory_type = cupy.DEVICE
+say("start")
+say(winner(index, mapped_values).host)
+say(winner(mapped_index, np.float32([2, 1])))
+""")
+    on_cpu = [f"{call} with 0 threads" for call in ("clear", "scatter", "decode")]
+    assert printed == ["copy on stream 1", *one_shot(0, 1), "[1]", "wait for stream 1", *on_cpu, "[1]"]
+
+
+def test_a_captured_call_takes_stream_ordered_memory_and_touches_no_other_stream(lines_of):
+    printed = lines_of("""
+table = packmin.Table(1, np.float32, device="cuda:1")
+cupy.state.stream, cupy.state.memory_type = 7, cupy.UNKNOWN
+cupy.driver.stand_in_capture(7)
+say("start")
+winner(*on(1))
+table.add(*on(1), out_of_range="skip")
+try: table.add(*on(1))
+except RuntimeError as error: say(error, table.next_row)
+""")
+    refusal = 'checking the index, unless out_of_range is "skip", waits for the GPU, so it cannot be captured'
+    assert printed == [*one_shot(1, 7), "scatter on gpu 1, stream 7", f"{refusal} in a CUDA graph 2"]
+
+
+EVERY_CALL = """
+def every_call(**options):
+    x, table = np.arange(4.0), packmin.Table((2, 2), np.float32)
+    say("start")
+    rows = packmin.scatter([0, 1, 0, 1], x, 2, **options)[1]
+    packmin.points(x, x, x, (2, 2), **options)
+    packmin.lookup(rows, x, **options)
+    packmin.reduce(x, **options)
+    packmin.scan(x, **options)
+    table.add([0], np.float32([1]), **options)
+    table.add_points([0], [0], np.float32([1]), (0, 1), (0, 1), first_row=2**32, **options)
+    table.merge(packmin.Table.from_words(table.words.copy(), np.float32, wide=True, **options), 1, **options)
+    table.result(**options)
+"""
+CORES = len(os.sched_getaffinity(0))
+
+
+@pytest.mark.parametrize(
+    ("setting", "options", "threads"),
+    [
+        ("", "", 0),  # the library's own default, which is the affinity mask
+        ("", "threads=3", 3),
+        ("1", "", 1),
+        ("1", "threads=3", 3),
+        (" 2 ,1", "", min(2, CORES)),
+        ("100000", "", CORES),
+        ("many", "", 0),
+        ("-1", "", 0),
+    ],
+)
+def test_every_call_passes_its_threads_or_the_default_to_the_library(lines_of, setting, options, threads):
+    printed = lines_of(f"{EVERY_CALL}os.environ['OMP_NUM_THREADS'] = {setting!r}\nevery_call({options})")
+    calls = ["clear", "scatter", "points", "decode", "lookup", "dense_reduce", "dense_scan", "widen_table", "merge"]
+    assert set(printed) == {f"{call} with {threads} threads" for call in calls}
+
+
+def test_the_affinity_mask_lowers_omp_num_threads(lines_of):
+    confine = "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); os.environ['OMP_NUM_THREADS'] = '8'"
+    assert lines_of(f"{confine}; packmin.reduce([1])") == ["dense_reduce with 1 threads"]
