@@ -32,7 +32,7 @@ def partitioned(cuts, read=lambda part: part, source=FRAME):
 def of_parts(*parts):
     """Each partition keeps its own dtypes, and the frame declares the first one's."""
     parts = [pd.DataFrame(part) for part in parts]
-    return dd.from_map(parts.__getitem__, range(len(parts)), meta=parts[0][:0], enforce_metadata=False)
+    return dd.from_map(lambda number: parts[number], range(len(parts)), meta=parts[0][:0], enforce_metadata=False)
 
 
 def assert_same_bytes(ours, expected):

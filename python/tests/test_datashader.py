@@ -258,11 +258,11 @@ def test_a_columns_name_need_not_be_a_string(names):
     source = pd.DataFrame(
         dict(zip(names, three_points(c=pd.Categorical(list("aba")), v=[5, 6, 7]).values(), strict=True))
     )
-    agg = ds.summary(n=ds.count(), a=ds.by(category_codes(c)), b=ds.max(v), c=ds.where(ds.min(x), v))
+    agg = ds.summary(a=ds.count(), b=ds.by(category_codes(c)), c=ds.max(v), d=ds.where(ds.min(x), v))
     result = Canvas(**TWO_PIXELS, strict=True).points(source, x, y, agg)
     assert [part.data[0].tolist() for part in result.values()] == [[2, 1], [[1, 1], [1, 0]], [6, 7], [5, 7]]
-    assert result["a"].dims == (str(y), str(x), str(c))
-    assert tf.shade(result["n"]).data.all()
+    assert result["b"].dims == (str(y), str(x), str(c))
+    assert tf.shade(result["a"]).data.all()
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i4", "u8", "i8"])

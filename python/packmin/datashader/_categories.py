@@ -34,7 +34,8 @@ def _remainders(column: Column, categorizer: Any) -> Array:
         raise ValueError(f"category_modulo has the modulo {modulo}, but it must be 1 or more")
     shift = -int(categorizer.offset) % modulo
     has_room = column.dtype.kind in "iu" and 2 * modulo <= np.iinfo(column.dtype).max
-    if has_room and library_name(column.array) in ("numpy", "cupy", "torch", "cudf"):  # JAX would narrow int64
+    # JAX would narrow int64, and NumPy's masked arrays would turn uint64 into floats.
+    if has_room and (type(column.array) is np.ndarray or library_name(column.array) in ("cupy", "torch", "cudf")):
         return (column.array % modulo + shift) % modulo
 
     array = to_host(f"column {categorizer.column!r}", column.array)
