@@ -17,8 +17,8 @@ TOP_BIT = np.uint64(1 << 63)
 
 
 def all_reduce(world: Any, table: packmin.Table) -> None:
-    """Some MPIs, such as MPICH 4.0.2, take an unsigned MIN as signed. With its top bit flipped, a word has the same
-    place among signed integers as it had among unsigned ones."""
+    """Some MPIs, such as Debian's build of MPICH 4.0.2, take an unsigned MIN as signed. With its top bit flipped, a
+    word has the same place among signed integers as it had among unsigned ones."""
     words = table.words
     words ^= TOP_BIT
     world.Allreduce(MPI.IN_PLACE, [words.view(np.int64), MPI.INT64_T], op=MPI.MIN)

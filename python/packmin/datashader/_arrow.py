@@ -15,8 +15,7 @@ def without_arrow(column: Any) -> Any:
     """A dictionary becomes a pandas Categorical, and any other column of those libraries an array."""
     if isinstance(getattr(column, "dtype", None), pandas.ArrowDtype):
         column = sys.modules["pyarrow"].array(column)
-    if library_name(column) == "polars":
-        polars = sys.modules["polars"]
+    if (polars := sys.modules.get("polars")) and isinstance(column, polars.Series):
         if isinstance(column.dtype, polars.Enum | polars.Categorical):
             return _polars_categories(polars, column)
         return _masked(column.drop_nulls(), column.is_null()) if column.null_count() else np.asarray(column)
