@@ -47,10 +47,10 @@ def range_around(numbers: Sequence[Exact], scale: str) -> tuple[Exact, Exact]:
         return -1.0, 1.0
     if float(lo) != float(hi):
         return lo, hi
-    if scale == "log" and 0 < float(lo) <= 1:
+    if scale == "log" and 0 < lo <= 1:
         return lo / 2, hi * 2
     # A pixel is x*s + t, whose two terms are about pixels * x / margin, and must be held to well under 1.
-    margin = 1 if abs(lo) < 2**41 else 2 ** (math.frexp(lo)[1] - 26)
+    margin = 1 if math.fabs(lo) < 2**41 else 2 ** (math.frexp(lo)[1] - 26)
     return max(lo - margin, -sys.float_info.max), min(hi + margin, sys.float_info.max)
 
 

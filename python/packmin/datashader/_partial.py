@@ -66,7 +66,8 @@ def reduce_frame(job: Job, frame: Frame, on_host: bool, **options: Any) -> Parti
     for selector, lookups in job.selectors().items():
         by = selector.categorizer
         columns = (x.array, y.array, _values_for(selector, frame, x.rows), job.shape)
-        settings = dict(canvas, **options, category=codes.get(by), categories=by and len(categories[by]))
+        settings: dict[str, Any] = {"category": codes.get(by), "categories": by and len(categories[by])}
+        settings |= canvas | options
         if selector.op == "count":
             layers[selector] = Layer(export(count_points(*columns, **settings)), None, {})
             continue
