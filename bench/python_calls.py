@@ -48,7 +48,9 @@ class Problem:
 
 
 def on_host(array: Any) -> NDArray[Any]:
-    return np.asarray(array.detach().cpu() if hasattr(array, "cpu") else array.get() if hasattr(array, "get") else array)
+    return np.asarray(
+        array.detach().cpu() if hasattr(array, "cpu") else array.get() if hasattr(array, "get") else array
+    )
 
 
 def keyed_cases(library: str, convert: Callable[[Any], Any], device: Any) -> Iterator[Case]:

@@ -71,7 +71,8 @@ need_bench_tools() {
 # The libraries that the Python package meets. Compiling all their modules ahead would double the time.
 need_integrations() {
   from_pypi integrations --no-compile datashader==0.19.1 'dask[dataframe,distributed]==2026.11.0' holoviews==1.23.2 \
-    hvplot==0.13.0 stumpy==1.14.1 'numba-cuda[cu13]==0.30.4' 'cuda-toolkit==13.0.*' jax==0.10.2 mpi4py==4.1.2 mpich==5.0.2
+    hvplot==0.13.0 stumpy==1.14.1 'numba-cuda[cu13]==0.30.4' 'cuda-toolkit==13.0.*' jax==0.10.2 mpi4py==4.1.2 mpich==5.0.2 \
+    polars==2.2.0 pyarrow==27.0.0
   need_torch
 }
 

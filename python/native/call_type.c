@@ -133,8 +133,9 @@ static PyMemberDef members[] = {
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_new, SLOT(construct)}, {Py_tp_dealloc, SLOT(destroy_call)}, {Py_tp_methods, methods},
-    {Py_tp_getset, properties},   {Py_tp_members, members},            {0, NULL},
+    {Py_tp_new, SLOT(construct)}, {Py_tp_dealloc, SLOT(destroy_call)},
+    {Py_tp_methods, methods},     {Py_tp_getset, properties},
+    {Py_tp_members, members},     {0, NULL},
 };
 
 PyType_Spec call_spec = {"packmin._native.Call", sizeof(Call), 0, Py_TPFLAGS_DEFAULT, slots};

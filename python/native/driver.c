@@ -5,25 +5,25 @@
 enum { EVENT_DISABLE_TIMING = 2, POINTER_MEMORY_TYPE = 2, POINTER_DEVICE_ORDINAL = 9, MEMORY_TYPE_HOST = 1 };
 
 /* Each returns a CUresult, which is 0 for success. */
-#define EACH_FUNCTION(X)                                                \
-  X(cuCtxGetCurrent, void **)                                           \
-  X(cuCtxGetDevice, int *)                                              \
-  X(cuCtxPopCurrent_v2, void **)                                        \
-  X(cuCtxPushCurrent_v2, void *)                                        \
-  X(cuDeviceGetCount, int *)                                            \
-  X(cuDevicePrimaryCtxRetain, void **, int)                             \
-  X(cuDeviceTotalMem_v2, size_t *, int)                                 \
-  X(cuEventCreate, void **, unsigned)                                   \
-  X(cuEventDestroy_v2, void *)                                          \
-  X(cuEventRecord, void *, StreamHandle)                                \
-  X(cuEventSynchronize, void *)                                         \
-  X(cuGetErrorString, int, const char **)                               \
-  X(cuInit, unsigned)                                                   \
-  X(cuMemcpyAsync, void *, const void *, size_t, StreamHandle)          \
-  X(cuMemsetD8Async, void *, unsigned char, size_t, StreamHandle)       \
+#define EACH_FUNCTION(X)                                                  \
+  X(cuCtxGetCurrent, void **)                                             \
+  X(cuCtxGetDevice, int *)                                                \
+  X(cuCtxPopCurrent_v2, void **)                                          \
+  X(cuCtxPushCurrent_v2, void *)                                          \
+  X(cuDeviceGetCount, int *)                                              \
+  X(cuDevicePrimaryCtxRetain, void **, int)                               \
+  X(cuDeviceTotalMem_v2, size_t *, int)                                   \
+  X(cuEventCreate, void **, unsigned)                                     \
+  X(cuEventDestroy_v2, void *)                                            \
+  X(cuEventRecord, void *, StreamHandle)                                  \
+  X(cuEventSynchronize, void *)                                           \
+  X(cuGetErrorString, int, const char **)                                 \
+  X(cuInit, unsigned)                                                     \
+  X(cuMemcpyAsync, void *, const void *, size_t, StreamHandle)            \
+  X(cuMemsetD8Async, void *, unsigned char, size_t, StreamHandle)         \
   X(cuPointerGetAttributes, unsigned, const int *, void **, const void *) \
-  X(cuStreamIsCapturing, StreamHandle, int *)                           \
-  X(cuStreamSynchronize, StreamHandle)                                  \
+  X(cuStreamIsCapturing, StreamHandle, int *)                             \
+  X(cuStreamSynchronize, StreamHandle)                                    \
   X(cuStreamWaitEvent, StreamHandle, void *, unsigned)
 
 #define FUNCTION_FIELD(name, ...) int (*name)(__VA_ARGS__);

@@ -21,23 +21,23 @@
   X(zeros_and_ones)
 
 /* Attributes and keys that every call looks up, interned once. */
-#define EACH_NAME(X)                                \
-  X(array_struct, "__array_struct__")               \
-  X(cuda_interface, "__cuda_array_interface__")     \
-  X(current_stream, "current_stream")               \
-  X(data, "data")                                   \
-  X(dtype, "dtype")                                 \
-  X(exchange_api, "__dlpack_c_exchange_api__")      \
-  X(exchange, "exchange")                           \
-  X(from_host, "from_host")                         \
-  X(gpu_empty, "gpu_empty")                         \
-  X(gpu_of, "gpu_of")                               \
-  X(gpu_scratch, "gpu_scratch")                     \
-  X(is_lazy, "is_lazy")                             \
-  X(mask, "mask")                                   \
-  X(shape, "shape")                                 \
-  X(stream, "stream")                               \
-  X(strides, "strides")                             \
+#define EACH_NAME(X)                            \
+  X(array_struct, "__array_struct__")           \
+  X(cuda_interface, "__cuda_array_interface__") \
+  X(current_stream, "current_stream")           \
+  X(data, "data")                               \
+  X(dtype, "dtype")                             \
+  X(exchange_api, "__dlpack_c_exchange_api__")  \
+  X(exchange, "exchange")                       \
+  X(from_host, "from_host")                     \
+  X(gpu_empty, "gpu_empty")                     \
+  X(gpu_of, "gpu_of")                           \
+  X(gpu_scratch, "gpu_scratch")                 \
+  X(is_lazy, "is_lazy")                         \
+  X(mask, "mask")                               \
+  X(shape, "shape")                             \
+  X(stream, "stream")                           \
+  X(strides, "strides")                         \
   X(typestr, "typestr")
 
 #define HOOK_FIELD(name) PyObject *name;

@@ -117,7 +117,8 @@ bool zero_bytes(Call *call, void *data, uint64_t bytes) {
 PyObject *give(const Buffer *buffer) {
   if (!buffer) return none();
   if (buffer->place.gpu != ON_CPU) return retained(buffer->owner);
-  OWNED PyObject *array = buffer->owner_is_array ? retained(buffer->owner) : PyObject_GetAttrString((PyObject *)buffer, "array");
+  OWNED PyObject *array =
+      buffer->owner_is_array ? retained(buffer->owner) : PyObject_GetAttrString((PyObject *)buffer, "array");
   if (!array || (buffer->place.library == hooks.NUMPY && buffer->type.code != PKM_BF16)) return retained(array);
   return PyObject_CallMethodObjArgs(buffer->place.library, names.from_host, array, NULL);
 }

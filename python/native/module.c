@@ -40,14 +40,15 @@ static bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **type) {
 static bool add_constants(PyObject *module) {
   int version = pkm_version();
   OWNED PyObject *text = PyUnicode_FromFormat("%d.%d.%d", version / 10000, version / 100 % 100, version % 100);
-  return PyModule_AddObjectRef(module, "VERSION", text) == 0 &&
-         PyModule_AddIntConstant(module, "MIN", PKM_MIN) == 0 && PyModule_AddIntConstant(module, "MAX", PKM_MAX) == 0 &&
+  return PyModule_AddObjectRef(module, "VERSION", text) == 0 && PyModule_AddIntConstant(module, "MIN", PKM_MIN) == 0 &&
+         PyModule_AddIntConstant(module, "MAX", PKM_MAX) == 0 &&
          PyModule_AddIntConstant(module, "MAX_N", PKM_MAX_N) == 0 && PyModule_AddIntMacro(module, NARROW_ROWS) == 0 &&
          PyModule_AddIntMacro(module, WIDE_ROWS) == 0;
 }
 
 PyMODINIT_FUNC PyInit__native(void) {
-  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "packmin._native", .m_size = -1, .m_methods = functions};
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "packmin._native", .m_size = -1,
+                                   .m_methods = functions};
   OWNED PyObject *module = PyModule_Create(&definition);
   TRY(module && add_constants(module));
   TRY(add_type(module, &buffer_spec, &buffer_type) && add_type(module, &call_spec, &call_type));

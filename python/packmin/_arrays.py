@@ -17,7 +17,9 @@ def array_of(buffer: Buffer) -> Array:
     """A buffer as NumPy's array on the CPU, and as CuPy's on a GPU. Chunks are joined."""
     gpu = buffer.place.gpu
     if buffer.chunks:
-        return np.concatenate([array_of(reshaped(chunk, None, buffer.dtype)) for chunk in buffer.chunks]).reshape(buffer.shape)
+        return np.concatenate([array_of(reshaped(chunk, None, buffer.dtype)) for chunk in buffer.chunks]).reshape(
+            buffer.shape
+        )
     if gpu is None:
         return host_memory(buffer.address, buffer.shape, buffer.dtype, buffer, not buffer.is_read_only)
     return CUPY.array_at(buffer.address, buffer.shape, buffer.dtype, gpu, buffer)

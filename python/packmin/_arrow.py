@@ -57,8 +57,10 @@ def arrow_column(name: str, data: Any) -> Column:
         raise RuntimeError(f"{name} is an Arrow column on a GPU, which needs CuPy")
     with contextlib.nullcontext() if gpu is None else CUPY.module.cuda.Device(gpu):
         chunks = chunks or [(_no_rows(_Schema(*schema)), None, None)]
-        dictionaries: dict[Any, Column] = {}
-        return _joined(name, [_Reader(name, owner, gpu, dictionaries).read(schema, array) for array, owner, _ in chunks])
+        dictionaries: dict[Any, tuple[NDArray[Any], Array | None]] = {}
+        return _joined(
+            name, [_Reader(name, owner, gpu, dictionaries).read(schema, array) for array, owner, _ in chunks]
+        )
 
 
 def _no_rows(schema: _Schema) -> _Array:
@@ -73,7 +75,7 @@ class _Reader:
     name: str
     owner: Any
     gpu: int | None
-    dictionaries: dict[Any, Column]  # chunks often share one
+    dictionaries: dict[Any, tuple[NDArray[Any], Array | None]]  # labels and nulls; chunks often share them
 
     @property
     def module(self) -> Any:
@@ -143,18 +145,25 @@ class _Reader:
         runs = self.module.searchsorted(ends.whole(), self.module.arange(array.length) + array.offset, "right")
         missing = None if values.missing is None else values.missing[runs]
         whole = values.whole()
-        return dataclasses.replace(values, chunks=[whole[runs if CUPY.holds(whole) else to_host(runs)]], missing=missing)
+        return dataclasses.replace(
+            values, chunks=[whole[runs if CUPY.holds(whole) else to_host(runs)]], missing=missing
+        )
 
     def _with_dictionary(self, codes: Column, schema: _Schema, array: _Array) -> Column:
+        """Entries that are null are no categories: their rows become null, and the later ones move up."""
         key = (schema.dictionary, array.dictionary)
         if key not in self.dictionaries:
             entries = self.read(*key).decoded()
-            self.dictionaries[key] = Column.of(entries.on_host(), entries.missing)
-        entries = self.dictionaries[key]
-        column = dataclasses.replace(codes, labels=entries.chunks[0], is_ordered=schema.is_ordered)
-        if entries.missing is None:
-            return column
-        return _with_nulls(column, entries.missing[codes.whole().clip(0, len(entries.missing) - 1)])
+            labels = entries.on_host()
+            self.dictionaries[key] = (
+                labels if entries.missing is None else labels[~to_host(entries.missing)],
+                entries.missing,
+            )
+        labels, nulls = self.dictionaries[key]
+        if nulls is not None and len(nulls):
+            given = codes.whole().astype(np.int64).clip(0, len(nulls) - 1)
+            codes = _with_nulls(self._column((~nulls).cumsum()[given] - 1, codes.missing), nulls[given])
+        return dataclasses.replace(codes, labels=labels, is_ordered=schema.is_ordered)
 
 
 def _with_nulls(column: Column, rows: Array | None) -> Column:

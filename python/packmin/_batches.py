@@ -23,8 +23,6 @@ def take_axis(call: Call, name: str, data: Array, ends: Any, pixels: int, scale:
     column = call.take_column(name, data)
     if ends is None:
         lo, hi = own_range(call, column, scale)
-    elif type(ends) is tuple and len(ends) == 2 and type(ends[0]) is type(ends[1]) is float:
-        lo, hi = ends
     else:
         zone = zone_of(data) if column.dtype.kind == "M" else None
         lo, hi = map(float, given_range(f"{name}_range", ends, column.dtype, zone))

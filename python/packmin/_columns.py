@@ -24,7 +24,12 @@ def host_memory(address: int, shape: tuple[int, ...], dtype: DType, owner: Any, 
 class _Memory:
     def __init__(self, address: int, shape: tuple[int, ...], itemsize: int, owner: Any, writable: bool) -> None:
         self.owner = owner
-        self.__array_interface__ = {"version": 3, "data": (address, not writable), "shape": shape, "typestr": f"=u{itemsize}"}
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (address, not writable),
+            "shape": shape,
+            "typestr": f"=u{itemsize}",
+        }
 
 
 def to_host(array: Array) -> NDArray[Any]:
@@ -127,7 +132,9 @@ def _have_same_categories(a: Column, b: Column) -> bool:
 def _in_common_dtype(name: str, columns: Sequence[Column]) -> list[Column]:
     dtypes = {column.dtype for column in columns}
     has_times = any(dtype.kind in "mM" for dtype in dtypes)
-    if not all(map(is_number, dtypes)) or (has_times and (len({d.kind for d in dtypes}) > 1 or columns[0].gpu is not None)):
+    if not all(map(is_number, dtypes)) or (
+        has_times and (len({d.kind for d in dtypes}) > 1 or columns[0].gpu is not None)
+    ):
         raise TypeError(f"{name} mixes the dtypes {', '.join(sorted(map(str, dtypes)))}")
     dtype = np.result_type(*dtypes)
     converted = []

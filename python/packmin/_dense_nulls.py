@@ -66,8 +66,8 @@ def _flipped(numbers: NDArray[Any], dtype: Any) -> NDArray[Any]:
 
 
 def _as_times(call: Call, array: NDArray[Any], missing: NDArray[Any], carry: Any) -> tuple[NDArray[Any], Any, np.int64]:
-    """Integers have no NaN, but times have NaT. Its bits are the least integer's, so all below the first unused integer,
-    the gap, move up by one."""
+    """Integers have no NaN, but times have NaT. Its bits are the least integer's, so all that lie below the first
+    unused integer, the gap, move up by one."""
     keys = _flipped(array, array.dtype)
     carried = None
     if isinstance(carry, tuple | list) and len(carry) == 2:

@@ -28,7 +28,7 @@ def fill_of(fill: Any, dtype: DType) -> bytes:
 
 
 def _number(fill: Any, dtype: DType) -> Any:
-    if isinstance(fill, np.complexfloating) or (isinstance(fill, np.datetime64 | np.timedelta64)):
+    if isinstance(fill, np.complexfloating | np.datetime64 | np.timedelta64):
         raise TypeError("it is not a real number")
     value = np.array(fill, dtype)
     # NumPy would compare an integer with one of its floats only after rounding the integer.
@@ -79,7 +79,9 @@ def _in_own_unit(fill: Any, kind: str) -> Any:
     if isinstance(fill, str) and kind == "M":
         # NumPy chooses the unit by the number of digits, and wraps a date that is too far off for it.
         time = np.datetime64(re.sub(r"(\.\d+?)0+(?!\d)", r"\1", fill))
-        if np.datetime_data(time.dtype)[0] in ("ns", "ps", "fs", "as") and str(time)[:16] != str(np.datetime64(fill, "m")):
+        if np.datetime_data(time.dtype)[0] in ("ns", "ps", "fs", "as") and str(time)[:16] != str(
+            np.datetime64(fill, "m")
+        ):
             raise OverflowError("no unit holds it")
         return time
     return fill

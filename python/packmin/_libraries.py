@@ -177,7 +177,9 @@ class Torch(Library):
             raise TypeError(f"{name} is a sparse or nested tensor, but must be dense")
         data = data.detach().resolve_neg()
         # -1 asks for no ordering, as the call orders the two streams in both directions.
-        return _native.view_dlpack(name, data.contiguous(), -1) if data.is_cuda else _native.view_dlpack(name, data, None)
+        return (
+            _native.view_dlpack(name, data.contiguous(), -1) if data.is_cuda else _native.view_dlpack(name, data, None)
+        )
 
     def current_stream(self, gpu: int) -> Stream:
         return self.module.cuda.current_stream(gpu).cuda_stream, None

@@ -49,7 +49,9 @@ def column_of(name: str, data: Any) -> Column:
     if pandas := sys.modules.get("pandas"):
         if isinstance(data, pandas.DataFrame):
             return _from_frame(name, data)
-        if isinstance(getattr(data, "dtype", None), pandas.api.extensions.ExtensionDtype) and not has_arrow_device(data):
+        if isinstance(getattr(data, "dtype", None), pandas.api.extensions.ExtensionDtype) and not has_arrow_device(
+            data
+        ):
             return _from_extension(name, getattr(data, "array", data), pandas)
     if has_arrow(data):
         return arrow_column(name, data.to_pylibcudf()[0] if _is_cudf_with_meaning(data) else data)

@@ -253,7 +253,7 @@ class Table:
         process = os.getpid()
         if self._state.writer not in (0, process):
             raise RuntimeError(
-                "this process was forked while another thread was changing the table, so its copy is only partly written"
+                "this process was forked while another thread was changing the table, so its copy is half written"
             )
         return self._locks.get(process) or self._locks.setdefault(process, threading.RLock())
 

@@ -108,7 +108,9 @@ def _select(src: Tensor, index: Tensor, dim: int, size: int, op: str) -> tuple[T
         best, arg = _best(cells.reshape(-1), src.reshape(-1), size * features, op, groups, size)
         arg.div_(features, rounding_mode="floor")
     shape = (size, *src.shape[1:])
-    return best.reshape(shape).movedim(0, dim).contiguous().detach(), arg.reshape(shape).movedim(0, dim).contiguous().detach()
+    return best.reshape(shape).movedim(0, dim).contiguous().detach(), arg.reshape(shape).movedim(
+        0, dim
+    ).contiguous().detach()
 
 
 def _best(cells: Tensor, src: Tensor, count: int, op: str, groups: Tensor, size: int) -> tuple[Tensor, Tensor]:
@@ -142,7 +144,10 @@ def _gradient(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...
 
 def _define(name: str) -> Any:
     """As an operator it is one opaque step to torch.compile, which cannot trace a call into C."""
-    _OPERATORS.define(f"{name}(Tensor src, Tensor index, SymInt dim, SymInt size, str op) -> (Tensor, Tensor)", tags=torch.Tag.pt2_compliant_tag)
+    _OPERATORS.define(
+        f"{name}(Tensor src, Tensor index, SymInt dim, SymInt size, str op) -> (Tensor, Tensor)",
+        tags=torch.Tag.pt2_compliant_tag,
+    )
     _OPERATORS.impl(name, _select, "CompositeExplicitAutograd")
     torch.library.register_fake(f"packmin::{name}", _result_shapes, lib=_OPERATORS)
     return getattr(torch.ops.packmin, name).default

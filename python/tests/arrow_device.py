@@ -58,7 +58,9 @@ class OnGpu:
 
         self.column, self.event = column, c_void_p(event and event.ptr)
         buffers = [*column.buffers(), *(column.dictionary.buffers() if hasattr(column, "dictionary") else [])]
-        self.copies = {part.address: cupy.asarray(np.frombuffer(part, np.uint8)) for part in buffers if part is not None}
+        self.copies = {
+            part.address: cupy.asarray(np.frombuffer(part, np.uint8)) for part in buffers if part is not None
+        }
 
     def __arrow_c_device_array__(self, requested_schema=None):
         schema, capsule = self.column.__arrow_c_device_array__()

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import tracemalloc
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -24,8 +25,8 @@ def from_polars(column):
 
 
 def in_chunks(column):
-    cuts = [0, 0, 1, len(column) // 3, len(column) // 3, len(column)]
-    return pa.chunked_array([column[begin:end] for begin, end in zip(cuts, cuts[1:])], column.type)  # noqa: B905, RUF007
+    cuts = [0, 0, 1, len(column) // 3 + 1, len(column) // 3 + 1, len(column)]
+    return pa.chunked_array([column[begin:end] for begin, end in pairwise(cuts)], column.type)
 
 
 HOST_FORMS = {

@@ -187,7 +187,7 @@ def test_a_time_column_keeps_its_zone_and_its_nulls(frame_kind):
 
 
 def test_a_column_that_float64_would_round_is_refused(frame_kind):
-    with pytest.raises(TypeError, match="column 'v' has dtype object"):
+    with pytest.raises(TypeError, match=r"column 'v' has (dtype object|the Arrow type .*decimal)"):
         ours(ds.min("v"), frame_kind(three_points(v=pa.array([1, None, 2], pa.decimal128(30)))))
 
 

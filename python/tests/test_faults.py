@@ -101,7 +101,9 @@ def test_work_that_is_cut_into_slices_gives_the_whole_result():
 
     matrix = values.reshape(-1, 2)
     assert_array_equal(packmin.reduce(matrix, n=2, threads=1)[0], np.sort(matrix))
-    running, _, total = packmin.scan(matrix, "sum", carry=(matrix[:, 0].astype("u8"), None), return_total=True, threads=1)
+    running, _, total = packmin.scan(
+        matrix, "sum", carry=(matrix[:, 0].astype("u8"), None), return_total=True, threads=1
+    )
     assert_array_equal(running, matrix.cumsum(1) + matrix[:, :1])
     assert_array_equal(total[0], running[:, 1])
 
@@ -130,7 +132,7 @@ in_child(table.result, lambda: table.add([0]), lambda: table.words, lambda: pack
 thread.join()
 in_child(lambda: table.result()[1])
 """
-    refusal = "this process was forked while another thread was changing the table, so its copy is only partly written"
+    refusal = "this process was forked while another thread was changing the table, so its copy is half written"
     assert programs.python(source).splitlines() == [refusal] * 3 + ["[0]", f"[{2**26 - 1}]"]
 
 

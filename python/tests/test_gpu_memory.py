@@ -72,7 +72,10 @@ def test_calls_are_captured_in_a_graph_with_cupys_memory(allocator):
         table.add(index, doubled, first_row=0, out_of_range="skip")
 
     pool = cupy.cuda.MemoryPool()
-    with side_stream() as stream, cupy.cuda.using_allocator(pool.malloc if allocator == "pool" else cupy.cuda.malloc_async):
+    with (
+        side_stream() as stream,
+        cupy.cuda.using_allocator(pool.malloc if allocator == "pool" else cupy.cuda.malloc_async),
+    ):
         work()
         cupy.cuda.Device().synchronize()
         stream.begin_capture()

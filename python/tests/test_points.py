@@ -43,7 +43,7 @@ def test_times_are_coordinates_in_their_own_unit():
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [
-        ({"x_range": (1, 0)}, ValueError, r"the x range is \(1, 0\)"),
+        ({"x_range": (1, 1)}, ValueError, r"the x range is \(1, 1\)"),
         ({"y_range": (0, np.inf)}, ValueError, "finite"),
         ({"x_range": 3}, TypeError, "x_range is 3"),
         ({"y_axis": "log"}, ValueError, "positive on a log axis"),

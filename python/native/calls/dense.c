@@ -37,7 +37,11 @@ static bool choose_result_type(Job *job) {
     REFUSE(TypeError, "matrix has dtype %S, but dates cannot be summed", job->type.dtype);
   }
   if (job->has_columns || job->type.bytes == 8) return true;
-  return element_type_named("the result", kind == 'i' ? "int64" : strchr("ub", kind) ? "uint64" : "float32", &job->type);
+  return element_type_named("the result",
+                            kind == 'i'          ? "int64"
+                            : strchr("ub", kind) ? "uint64"
+                                                 : "float32",
+                            &job->type);
 }
 
 static bool begin(Job *job, Buffer *matrix, PyObject *op, PyObject *nan, PyObject *fill) {
@@ -52,7 +56,8 @@ static bool begin(Job *job, Buffer *matrix, PyObject *op, PyObject *nan, PyObjec
   }
   job->rows = matrix->shape;
   uint64_t columns = (uint64_t)job->rows.lengths[--job->rows.axes];
-  job->matrix = (pkm_matrix){sizeof job->matrix, job->elements->data, matrix->type.code, element_count(&job->rows), columns, 0};
+  job->matrix =
+      (pkm_matrix){sizeof job->matrix, job->elements->data, matrix->type.code, element_count(&job->rows), columns, 0};
   return fill_of(fill, &job->type, &job->fill);
 }
 
@@ -101,7 +106,8 @@ PyObject *py_reduce(PyObject *self, PyObject *arguments) {
   OWNED_JOB job = {.call = NULL};
   Buffer *matrix;
   PyObject *op, *nan, *fill, *n, *columns;
-  TRY(PyArg_ParseTuple(arguments, "O!O!OOOOO", call_type, &job.call, buffer_type, &matrix, &op, &nan, &fill, &n, &columns));
+  TRY(PyArg_ParseTuple(arguments, "O!O!OOOOO", call_type, &job.call, buffer_type, &matrix, &op, &nan, &fill, &n,
+                       &columns));
   TRY(begin(&job, matrix, op, nan, fill));
   pkm_range range;
   pkm_reduce_options options = {sizeof options, job.op, 0, columns == Py_None ? NULL : &range, job.fill.value};
@@ -109,7 +115,8 @@ PyObject *py_reduce(PyObject *self, PyObject *arguments) {
 
   pkm_context context = context_of(job.call);
   pkm_error refusal;
-  TRY(succeeded(pkm_dense_reduce_workspace_bytes(&context, &job.matrix, &options, &context.workspace_bytes, &refusal), &refusal));
+  TRY(succeeded(pkm_dense_reduce_workspace_bytes(&context, &job.matrix, &options, &context.workspace_bytes, &refusal),
+                &refusal));
   TRY(make_pair(&job, options.n ? (int64_t)options.n : -1, &job.out) && attach_workspace(job.call, &context));
   uint64_t kept = larger(options.n, 1);
   EACH_SLICE(slice, job.call, job.matrix.rows, job.matrix.columns / 8 + kept) {
@@ -168,7 +175,8 @@ PyObject *py_scan(PyObject *self, PyObject *arguments) {
 
   pkm_context context = context_of(job.call);
   pkm_error refusal;
-  TRY(succeeded(pkm_dense_scan_workspace_bytes(&context, &job.matrix, &options, &context.workspace_bytes, &refusal), &refusal));
+  TRY(succeeded(pkm_dense_scan_workspace_bytes(&context, &job.matrix, &options, &context.workspace_bytes, &refusal),
+                &refusal));
   TRY((!has_total || make_pair(&job, -1, &job.total)) && make_pair(&job, (int64_t)columns, &job.out));
   TRY(attach_workspace(job.call, &context));
   EACH_SLICE(slice, job.call, job.matrix.rows, columns) {
@@ -181,5 +189,6 @@ PyObject *py_scan(PyObject *self, PyObject *arguments) {
         at(job.out.columns, slice.first * columns));
   }
   TRY(!PyErr_Occurred());
-  return PyTuple_Pack(4, job.out.values, or_none(job.out.columns), or_none(job.total.values), or_none(job.total.columns));
+  return PyTuple_Pack(4, job.out.values, or_none(job.out.columns), or_none(job.total.values),
+                      or_none(job.total.columns));
 }

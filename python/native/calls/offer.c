@@ -41,7 +41,8 @@ bool prepare_offer(Offer *offer, const Batch *batch, const pkm_table *table, boo
     has_nulls |= batch->columns[i] && batch->columns[i]->missing;
   }
   offer->layers = &offer->whole;
-  offer->layer_count = !batch->columns[VALUES] || batch->columns[VALUES]->shape.axes == 1 || batch->columns[VALUES]->count;
+  offer->layer_count =
+      !batch->columns[VALUES] || batch->columns[VALUES]->shape.axes == 1 || batch->columns[VALUES]->count;
   if (has_nulls && offer->layer_count) TRY(mask_nulls(offer));
 
   pkm_error error;
@@ -59,7 +60,9 @@ bool start_offer(Offer *offer, char *scratch) {
 }
 
 /* A row may have to pass each of a cell's words, but those are adjacent, and cost less than the first. */
-uint64_t row_weight(const Offer *offer) { return features_of(offer->batch->columns[VALUES]) * (1 + offer->table.n / 4); }
+uint64_t row_weight(const Offer *offer) {
+  return features_of(offer->batch->columns[VALUES]) * (1 + offer->table.n / 4);
+}
 
 static pkm_status run_library(const Offer *offer, pkm_batch *rows, const pkm_column *columns, pkm_error *error) {
   const pkm_table *table = &offer->table;
@@ -117,7 +120,8 @@ bool end_offer(Offer *offer) {
     TRY(tally(offer, status, &error));
   }
   if (offer->stray_count == 0) return true;
-  REFUSE(IndexError, "the index or category is out of range in %llu row%s, first in row %llu; the other rows were applied",
+  REFUSE(IndexError,
+         "the index or category is out of range in %llu row%s, first in row %llu; the other rows were applied",
          (unsigned long long)offer->stray_count, offer->stray_count == 1 ? "" : "s",
          (unsigned long long)offer->lowest_stray);
 }

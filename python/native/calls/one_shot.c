@@ -7,7 +7,8 @@
 /* The batch's features are a last axis. */
 static bool cells_of(const Batch *batch, PyObject *size, Shape *shape) {
   const Buffer *values = batch->columns[VALUES];
-  return shape_of("size", size, shape) && (!values || values->shape.axes == 1 || add_axis(shape, values->shape.lengths[1]));
+  return shape_of("size", size, shape) &&
+         (!values || values->shape.axes == 1 || add_axis(shape, values->shape.lengths[1]));
 }
 
 static bool offer_all(Offer *offer, char *workspace) {

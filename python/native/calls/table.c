@@ -22,7 +22,8 @@ static bool parse_layout(PyObject *given, Layout *layout) {
   int wide;
   layout->type = (ElementType){.code = PKM_NO_TYPE};
   TRY(PyArg_ParseTuple(given, "OOOOOp", &shape, &dtype, &op, &nan, &n, &wide));
-  TRY(shape_of("shape", shape, &layout->shape) && (dtype == Py_None || element_type_of("values", dtype, &layout->type)));
+  TRY(shape_of("shape", shape, &layout->shape) &&
+      (dtype == Py_None || element_type_of("values", dtype, &layout->type)));
   return lay_out(layout, op, nan, n, wide);
 }
 
@@ -124,7 +125,8 @@ static PyObject *end_change(Change *change, bool has_succeeded) {
 static bool check_values(const Layout *layout, const Batch *batch) {
   const Buffer *values = batch->columns[VALUES];
   const Shape *shape = &layout->shape;
-  if (values && values->shape.axes > 1 && (!shape->axes || shape->lengths[shape->axes - 1] != values->shape.lengths[1])) {
+  if (values && values->shape.axes > 1 &&
+      (!shape->axes || shape->lengths[shape->axes - 1] != values->shape.lengths[1])) {
     OWNED PyObject *theirs = shape_tuple(&values->shape);
     OWNED PyObject *ours = shape_tuple(shape);
     TRY(theirs && ours);

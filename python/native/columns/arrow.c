@@ -98,7 +98,8 @@ static PyObject *array_tuple(const void *item) {
   OWNED PyObject *dictionary = children ? array_tuple(array->dictionary) : NULL;
   TRY(dictionary);
   return Py_BuildValue("LLLNOO", (long long)array->length, (long long)array->offset, (long long)array->null_count,
-                       tuple_of((const void *)array->buffers, array->buffer_count, address_number), children, dictionary);
+                       tuple_of((const void *)array->buffers, array->buffer_count, address_number), children,
+                       dictionary);
 }
 
 /* Managed memory has no device of its own here, but its buffers do. */

@@ -131,7 +131,10 @@ static PyMemberDef members[] = {
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_new, SLOT(join)}, {Py_tp_dealloc, SLOT(destroy)}, {Py_tp_getset, properties}, {Py_tp_members, members},
+    {Py_tp_new, SLOT(join)},
+    {Py_tp_dealloc, SLOT(destroy)},
+    {Py_tp_getset, properties},
+    {Py_tp_members, members},
     {0, NULL},
 };
 

@@ -97,9 +97,11 @@ static Buffer *view_tensor(const char *name, PyObject *array, PyObject *loan, co
     TRY(add_axis(&shape, tensor->lengths[i]));
     if (tensor->strides) strides[i] = tensor->strides[i] * type.bytes;
   }
-  OWNED Buffer *buffer = new_buffer(array, tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL, &shape, &type);
+  OWNED Buffer *buffer =
+      new_buffer(array, tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL, &shape, &type);
   TRY(buffer && set_layout(buffer, tensor->strides ? strides : NULL) && read_device(name, tensor, buffer));
-  if (buffer->count && !buffer->data) REFUSE(TypeError, "%s is a %S, which has no memory of its own", name, Py_TYPE(array));
+  if (buffer->count && !buffer->data)
+    REFUSE(TypeError, "%s is a %S, which has no memory of its own", name, Py_TYPE(array));
   buffer->loan = retained(loan);
   buffer->owner_is_array = buffer->place.gpu != ON_CPU;
   buffer->is_read_only = flags & READ_ONLY;
@@ -130,7 +132,8 @@ static Buffer *view_exchanged(const char *name, PyObject *array, const Exchange 
 static PyObject *export_capsule(PyObject *array, PyObject *consumer) {
   OWNED PyObject *method = PyObject_GetAttrString(array, "__dlpack__");
   OWNED PyObject *nothing = method ? PyTuple_New(0) : NULL;
-  OWNED PyObject *keywords = nothing ? Py_BuildValue("{sOs(ii)}", "stream", consumer, "max_version", MAJOR_VERSION, 0) : NULL;
+  OWNED PyObject *keywords =
+      nothing ? Py_BuildValue("{sOs(ii)}", "stream", consumer, "max_version", MAJOR_VERSION, 0) : NULL;
   TRY(keywords);
   PyObject *capsule = PyObject_Call(method, nothing, keywords);
   if (capsule || !PyErr_ExceptionMatches(PyExc_TypeError)) return capsule;

@@ -11,8 +11,7 @@ import datashader.core
 import numpy as np
 import pandas
 
-from .._ranges import Range
-from .._ranges import Exact, column_ends, range_around, unit_ratio
+from .._ranges import Exact, Range, column_ends, range_around, unit_ratio
 from .._types import DType
 from ._columns import Column
 

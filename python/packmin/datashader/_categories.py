@@ -20,7 +20,7 @@ def take_categories(frame: Frame, categorizer: Any, rows: int) -> tuple[Array, l
     if type(categorizer) is not reductions.category_codes:
         codes_of = _remainders if type(categorizer) is reductions.category_modulo else _bins
         return codes_of(frame.column(name, rows), categorizer), list(range(categorizer.modulo))
-    column = without_arrow(frame.source[name])
+    column = without_arrow(name, frame.source[name])
     column = getattr(column, "cat", column)
     if not hasattr(column, "codes"):
         raise ValueError(f"column {name!r} must be categorical; for integer codes, use category_modulo")

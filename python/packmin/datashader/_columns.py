@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas
 
-from .._types import Array
+from .._columns import Column as ArrowColumn
 from .._ranges import zone_of
-from .._types import DType, as_float64
+from .._types import Array, DType, as_float64
 from ._arrow import without_arrow
 from ._core import dtype_and_shape, on_gpu, to_host
 
 
 @dataclass(frozen=True)
 class Column:
-    array: Array  # on the host, NumPy's, and masked if an element is missing
+    array: Array  # on the host, Arrow's memory, or NumPy's array, which is masked if an element is missing
     dtype: DType
     rows: int
     zone: Any
@@ -43,10 +43,10 @@ class Frame:
 
 
 def take_column(name: Any, data: Any) -> Column:
-    array = _without_objects(without_arrow(data))
+    array = _without_objects(without_arrow(name, data))
     given = getattr(array, "dtype", None)
     has_own_order = getattr(given, "ordered", False) and not array.dtype.categories.is_monotonic_increasing
-    array = array if on_gpu(array) else to_host(f"column {name!r}", array)
+    array = array if isinstance(array, ArrowColumn) or on_gpu(array) else to_host(f"column {name!r}", array)
     dtype, shape = dtype_and_shape(f"column {name!r}", array)
     if len(shape) != 1:
         raise ValueError(f"column {name!r} has shape {shape}, but must have shape (rows,)")
@@ -72,7 +72,7 @@ def host_frame(columns: Mapping[Any, Any]) -> Any:
 
 
 def _host_column(name: Any, column: Any) -> Any:
-    column = without_arrow(column)
+    column = without_arrow(name, column)
     coded = getattr(column, "cat", column)
     if hasattr(coded, "codes"):
         return pandas.Categorical.from_codes(_host_column(name, coded.codes), coded.categories)

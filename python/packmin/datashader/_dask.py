@@ -23,7 +23,7 @@ from ._plan import Job
 from ._results import as_xarray
 
 # For each call of Packmin in a task. Dask already runs a task on every core.
-_IN_A_TASK: dict[str, Any] = {}
+_IN_A_TASK: dict[str, Any] = {"threads": 1}
 
 
 def coordinate_of(source: Any, name: Any) -> Coordinate:

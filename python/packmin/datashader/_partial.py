@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import lookup, points
-from .._types import Array
-from .._types import as_float64
+from .._types import Array, as_float64
 from ._arrow import library_name
 from ._categories import take_categories
 from ._columns import Column, Frame

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import xarray
 
-from .._types import Array
-from .._types import as_float64
+from .._types import Array, as_float64
 from ._partial import Partial
 from ._plan import Job, Output
 

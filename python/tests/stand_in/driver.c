@@ -155,10 +155,10 @@ static pkm_context announce(const char *name, const pkm_context *given, const vo
   return context;
 }
 
-#define FORWARD(name, array, ...)                         \
-  pkm_context on_cpu = announce(#name, context, array);   \
-  __typeof__(pkm_##name) *real;                           \
-  *(void **)&real = dlsym(RTLD_NEXT, "pkm_" #name);       \
+#define FORWARD(name, array, ...)                       \
+  pkm_context on_cpu = announce(#name, context, array); \
+  __typeof__(pkm_##name) *real;                         \
+  *(void **)&real = dlsym(RTLD_NEXT, "pkm_" #name);     \
   return real(&on_cpu, __VA_ARGS__)
 
 pkm_status pkm_clear(const pkm_context *context, const pkm_table *table, pkm_error *error) {
@@ -180,7 +180,8 @@ pkm_status pkm_merge(const pkm_context *context, const pkm_table *table, const p
   FORWARD(merge, other->words, table, other, other_rows, row_offset, error);
 }
 
-pkm_status pkm_widen_table(const pkm_context *context, const pkm_table *wide, const pkm_table *narrow, pkm_error *error) {
+pkm_status pkm_widen_table(const pkm_context *context, const pkm_table *wide, const pkm_table *narrow,
+                           pkm_error *error) {
   FORWARD(widen_table, wide->words, wide, narrow, error);
 }
 
