@@ -1,7 +1,7 @@
 """Times whole Python calls at everyday sizes by the wall clock, on the CPU and, if there is one, on the GPU.
 
 "Host" is the time until a call returns, and "done" until its work has ended too. Each call starts on an idle GPU, and
-its results are freed within the time of the next. Every timed result is checked against a sort, outside the timing.
+its time includes freeing an earlier call's results. Every timed result is checked against a sort, after each round.
 """
 
 import argparse
@@ -19,6 +19,7 @@ import packmin
 
 RANDOM = np.random.default_rng(0)
 ROWS, GROUPS = 1000, 100
+CALLS_IN_A_ROUND = 25
 
 
 @dataclass(frozen=True)
@@ -130,38 +131,40 @@ def gpu_cases() -> Iterator[Case]:
         yield from torch_cases(*size)
 
 
-def report(case: Case, repeats: int, wait: Callable[[], Any]) -> None:
+def report(case: Case, rounds: int, wait: Callable[[], Any]) -> None:
     host, done = [], []
-    result: Any = None
-    for _ in range(repeats):
-        wait()
-        start = time.perf_counter()
-        result = None
-        result = case.run()
-        returned = time.perf_counter()
-        wait()
-        done.append(time.perf_counter() - start)
-        host.append(returned - start)
-        if not all(np.array_equal(on_host(a), b) for a, b in zip(result, case.expected, strict=True)):
+    results = [case.run() for _ in range(CALLS_IN_A_ROUND)]
+    for _ in range(rounds):
+        for i in range(CALLS_IN_A_ROUND):
+            wait()
+            start = time.perf_counter()
+            results[i] = case.run()
+            returned = time.perf_counter()
+            wait()
+            done.append(time.perf_counter() - start)
+            host.append(returned - start)
+        pairs = (pair for result in results for pair in zip(result, case.expected, strict=True))
+        if not all(np.array_equal(on_host(found), expected) for found, expected in pairs):
             raise SystemExit(f"wrong result from {case.name}")
     print(f"| {case.name} | {statistics.median(host) * 1e6:.1f} | {statistics.median(done) * 1e6:.1f} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=1001)
+    parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--cpu", action="store_true", help="leave the GPU out")
     options = parser.parse_args()
 
-    print(f"Median of {options.repeats}, in microseconds; {ROWS:,} float32 rows into {GROUPS} groups unless said\n")
+    calls = options.rounds * CALLS_IN_A_ROUND
+    print(f"Median of {calls}, in microseconds; {ROWS:,} float32 rows into {GROUPS} groups unless said\n")
     print("| call | host | done |\n| --- | --- | --- |")
     for case in (*keyed_cases("NumPy", np.asarray, "cpu"), *arrow_cases()):
-        report(case, options.repeats, lambda: None)
+        report(case, options.rounds, lambda: None)
     if not options.cpu and importlib.util.find_spec("cupy"):
         import cupy
 
         for case in gpu_cases():
-            report(case, options.repeats, cupy.cuda.runtime.deviceSynchronize)
+            report(case, options.rounds, cupy.cuda.runtime.deviceSynchronize)
 
 
 if __name__ == "__main__":

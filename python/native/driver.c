@@ -164,6 +164,14 @@ PyObject *py_current_gpu(PyObject *self, PyObject *unused) {
   return current_gpu(&gpu) ? PyLong_FromLong(gpu) : NULL;
 }
 
+PyObject *py_gpu_holding(PyObject *self, PyObject *number) {
+  (void)self;
+  const void *address = PyLong_AsVoidPtr(number);
+  int gpu;
+  bool is_host;
+  return !PyErr_Occurred() && locate_address(address, &gpu, &is_host) ? PyLong_FromLong(gpu) : NULL;
+}
+
 PyObject *py_gpu_memory_bytes(PyObject *self, PyObject *arguments) {
   (void)self;
   int number;

@@ -36,9 +36,10 @@ bool is_capturing(StreamHandle stream);
 bool queue_copy(void *to, const void *from, size_t bytes, StreamHandle stream);
 bool queue_zeroing(void *data, size_t bytes, StreamHandle stream);
 
-/* gpu_count(), current_gpu(), gpu_memory_bytes(gpu) and wait_for(gpu, stream) */
+/* gpu_count(), current_gpu(), gpu_holding(address), gpu_memory_bytes(gpu) and wait_for(gpu, stream) */
 PyObject *py_gpu_count(PyObject *self, PyObject *unused);
 PyObject *py_current_gpu(PyObject *self, PyObject *unused);
+PyObject *py_gpu_holding(PyObject *self, PyObject *number);
 PyObject *py_gpu_memory_bytes(PyObject *self, PyObject *arguments);
 PyObject *py_wait_for(PyObject *self, PyObject *arguments);
 

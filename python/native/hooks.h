@@ -33,7 +33,8 @@
   X(gpu_empty, "gpu_empty")                     \
   X(gpu_of, "gpu_of")                           \
   X(gpu_scratch, "gpu_scratch")                 \
-  X(is_lazy, "is_lazy")                         \
+  X(glance, "glance")                           \
+  X(gpu_pair, "gpu_pair")                       \
   X(mask, "mask")                               \
   X(shape, "shape")                             \
   X(stream, "stream")                           \

@@ -17,6 +17,16 @@ Buffer *empty(Call *call, const char *what, const Shape *shape, const ElementTyp
 /* The same, of int64. */
 Buffer *empty_integers(Call *call, const char *what, const Shape *shape);
 
+/* A result's values, and their rows or columns. Either may be NULL. */
+typedef struct {
+  Buffer *values, *numbers;
+} Pair;
+
+void release_pair(Pair *pair);
+
+/* There are no values if `type` is no type. */
+bool empty_pair(Call *call, const Shape *shape, const ElementType *type, Pair *pair);
+
 /* Bytes that have been reserved. They are aligned to 16, and live until the call ends. */
 bool scratch(Call *call, uint64_t bytes, char **data);
 
@@ -26,8 +36,5 @@ bool zero_bytes(Call *call, void *data, uint64_t bytes);
 
 /* A buffer that `empty` made, as its library's array; None for NULL. */
 PyObject *give(const Buffer *buffer);
-
-/* (values, numbers), each as `give` gives it. */
-PyObject *give_pair(const Buffer *values, const Buffer *numbers);
 
 #endif

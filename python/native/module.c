@@ -15,6 +15,7 @@ static PyMethodDef functions[] = {
     {"shape_of", py_shape_of, METH_VARARGS, NULL},
     {"gpu_count", py_gpu_count, METH_NOARGS, NULL},
     {"current_gpu", py_current_gpu, METH_NOARGS, NULL},
+    {"gpu_holding", py_gpu_holding, METH_O, NULL},
     {"gpu_memory_bytes", py_gpu_memory_bytes, METH_VARARGS, NULL},
     {"wait_for", py_wait_for, METH_VARARGS, NULL},
     {"view_arrow", py_view_arrow, METH_O, NULL},

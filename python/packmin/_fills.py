@@ -64,7 +64,9 @@ def _in_own_unit(fill: Any, kind: str) -> Any:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(fill, pandas.Timestamp | pandas.Timedelta | type(pandas.NaT)):
         return fill.to_numpy()
-    if isinstance(fill, float | np.floating) and np.isnan(fill):
+    if isinstance(fill, bytes):
+        fill = fill.decode()
+    if (isinstance(fill, float | np.floating) and np.isnan(fill)) or (isinstance(fill, str) and fill.lower() == "nat"):
         return np.datetime64("NaT", "s")
     if isinstance(fill, datetime.datetime) and (offset := fill.utcoffset()) is not None:
         return np.datetime64(fill.replace(tzinfo=None)) - np.timedelta64(offset)
@@ -74,8 +76,6 @@ def _in_own_unit(fill: Any, kind: str) -> Any:
         if fill.microseconds:
             return np.timedelta64(fill // datetime.timedelta(microseconds=1), "us")
         return np.timedelta64(fill // datetime.timedelta(seconds=1), "s")
-    if isinstance(fill, bytes):
-        fill = fill.decode()
     if isinstance(fill, str) and kind == "M":
         # NumPy chooses the unit by the number of digits, and wraps a date that is too far off for it.
         time = np.datetime64(re.sub(r"(\.\d+?)0+(?!\d)", r"\1", fill))

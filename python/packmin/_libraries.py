@@ -18,6 +18,7 @@ from ._types import Array, DType, bits_of, type_name
 
 Stream = tuple[int, Any]  # a handle, and what keeps it alive
 
+_INT64 = np.dtype(np.int64)
 _LEGACY_STREAM = 1
 _DLPACK_CPU, _DLPACK_CUDA, _DLPACK_PINNED, _DLPACK_MANAGED = 1, 2, 3, 13
 
@@ -42,7 +43,6 @@ class Library:
     array_class = "ndarray"
     is_immutable = False
     exchange: Any = None  # the capsule of its DLPack C exchange API
-    is_lazy: Any = None  # tells an array whose memory does not hold its values
 
     @functools.cached_property
     def module(self) -> Any:
@@ -52,8 +52,13 @@ class Library:
         return isinstance(data, getattr(sys.modules.get(self.module_name), self.array_class, ()))
 
     def plain_types(self) -> tuple[type, ...]:
-        """The types that the extension may read without `view`."""
+        """The types that the extension may read with `glance` in place of `view`."""
         return ()
+
+    def glance(self, data: Any) -> tuple[int, tuple[int, ...], DType, int] | bool:
+        """For an array of a plain type: its address, shape, dtype and GPU, if it is contiguous in that GPU's memory;
+        True if `exchange` tells all of it; or False if it needs `view`."""
+        return False
 
     def has_view(self, data: Any) -> bool:
         """False for what NumPy reads."""
@@ -65,7 +70,7 @@ class Library:
 
     def gpu_of(self, data: Any) -> int | None:
         if hasattr(data, "__cuda_array_interface__"):
-            return _native.view_cuda_interface("an array", data).place.gpu
+            return _native.gpu_holding(data.__cuda_array_interface__["data"][0] or 0)
         return _dlpack_gpu(data) if self.has_view(data) else None
 
     def view(self, name: str, data: Any, consumer: int | None) -> Buffer:
@@ -92,6 +97,11 @@ class Library:
         """A new array and its address. A library with no current stream gives the address by `view` instead."""
         raise TypeError(f"{self.module_name} has no GPU arrays")
 
+    def gpu_pair(self, shape: tuple[int, ...], dtype: DType, count: int) -> tuple[Array, int, Array, int] | None:
+        """Two small arrays on the current GPU, of `dtype` and of int64, each with its address, if the library can make
+        them faster together."""
+        return None
+
     def gpu_scratch(self, size: int) -> tuple[Any, int] | None:
         """Bare memory on the current GPU and its address, if the library offers that."""
         return None
@@ -111,6 +121,17 @@ class CuPy(Library):
     def plain_types(self) -> tuple[type, ...]:
         return (self.module.ndarray,)
 
+    def glance(self, data: Any) -> tuple[int, tuple[int, ...], DType, int] | bool:
+        """This takes a fifth of the time of either protocol. Memory from elsewhere than a pool may be the host's."""
+        memory = data.data
+        if type(memory.mem) is not self._pooled_memory or not data.flags.c_contiguous:
+            return False
+        return memory.ptr, data.shape, data.dtype, memory.device_id
+
+    @functools.cached_property
+    def _pooled_memory(self) -> Any:
+        return self.module.cuda.memory.PooledMemory
+
     def gpu_of(self, data: Any) -> int:
         return data.data.device_id  # type: ignore[no-any-return]
 
@@ -129,6 +150,17 @@ class CuPy(Library):
         memory = self.module.cuda.alloc(8 * math.prod(shape)) if dtype.kind in "mM" else None
         array = self.module.ndarray(shape, _numpy_dtype(dtype), memory)
         return array, array.data.ptr
+
+    def gpu_pair(self, shape: tuple[int, ...], dtype: DType, count: int) -> tuple[Array, int, Array, int]:
+        cupy, offset = self.module, (8 * count + 511) & -512  # as the pool would align it
+        first = cupy.cuda.alloc(offset + count * dtype.itemsize)
+        second = first + offset
+        return (
+            cupy.ndarray(shape, _numpy_dtype(dtype), second),
+            second.ptr,
+            cupy.ndarray(shape, _INT64, first),
+            first.ptr,
+        )
 
     def gpu_scratch(self, size: int) -> tuple[Any, int]:
         memory = self.module.cuda.alloc(size)
@@ -155,12 +187,11 @@ class Torch(Library):
     def exchange(self) -> Any:
         return getattr(self.module.Tensor, "__dlpack_c_exchange_api__", None)
 
-    @functools.cached_property
-    def is_lazy(self) -> Any:
-        return self.module.Tensor.is_neg
-
     def plain_types(self) -> tuple[type, ...]:
         return (self.module.Tensor, self.module.nn.Parameter) if self.exchange else ()
+
+    def glance(self, data: Any) -> bool:
+        return not data.is_neg()  # such a view's memory holds its negation
 
     def has_view(self, data: Any) -> bool:
         return True
@@ -193,8 +224,7 @@ class Torch(Library):
         return self.module_name in sys.modules and bool(self.module.cuda.is_available())
 
     def gpu_empty(self, shape: tuple[int, ...], dtype: DType, gpu: int, stream: Stream | None) -> tuple[Array, int]:
-        own_dtype, device = _torch_options(dtype, gpu)
-        array = self.module.empty(shape, dtype=own_dtype, device=device)
+        array = _empty_tensor(dtype, gpu).new_empty(size=shape)
         return array, array.data_ptr()
 
     def nonzero(self, bools: Array) -> Array:
@@ -205,8 +235,9 @@ class Torch(Library):
 
 
 @functools.cache
-def _torch_options(dtype: DType, gpu: int) -> tuple[Any, Any]:
-    return getattr(TORCH.module, type_name(dtype)), TORCH.module.device("cuda", gpu)
+def _empty_tensor(dtype: DType, gpu: int) -> Any:
+    """It takes no memory, and makes others like it in half the time that torch.empty does."""
+    return TORCH.module.empty(0, dtype=getattr(TORCH.module, type_name(dtype)), device=f"cuda:{gpu}")
 
 
 class Jax(Library):
@@ -241,9 +272,6 @@ class Jax(Library):
         device = next(d for d in self.module.local_devices(backend="gpu") if d.local_hardware_id == gpu)
         with self._with_64_bits():
             return self.module.numpy.zeros(shape, _numpy_dtype(dtype), device=device), 0
-
-    def nonzero(self, bools: Array) -> Array:
-        return bools  # it has no way to view other bytes as bools
 
     def _with_64_bits(self) -> Any:
         """Before JAX 0.8, which is all that Python 3.10 can install, this was experimental."""

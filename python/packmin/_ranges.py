@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import download, elements, reshaped
 from ._native import Buffer, Call, working_on
-from ._types import BFLOAT16, Array, DType, as_float64
+from ._types import Array, DType, as_float64
 
 Range = tuple[float, float]
 Exact = float | Fraction  # a time in another unit may be a count that float64 would round
@@ -62,16 +62,16 @@ def extremes(call: Call, buffer: Buffer) -> NDArray[Any]:
         present = call.take("a column", elements(call, buffer)[~buffer.missing])
         buffer = reshaped(present, None, buffer.dtype)
     ends = [np.empty(0, buffer.dtype)]
-    for chunk in buffer.chunks or [buffer]:
-        flat = reshaped(chunk, None, buffer.dtype)
-        if call.gpu < 0 and flat.size and flat.dtype != BFLOAT16:  # NumPy's vector loops need no row, and are faster
-            pair = np.array([np.fmin.reduce(flat.array), np.fmax.reduce(flat.array)])
-            ends.append(pair[pair == pair])
+    for chunk in (reshaped(chunk, None, buffer.dtype) for chunk in buffer.chunks) if buffer.chunks else [buffer]:
+        if not chunk.size:
             continue
-        for value, place in [_native.reduce(call, flat, op, "skip", None, 1, None) for op in ("min", "max")]:
-            assert place
-            ends.append(download(call, value)[download(call, place) >= 0])
-    return np.concatenate(ends)
+        if call.gpu < 0 and chunk.dtype.kind != "V":  # NumPy's vector loops need no row, and are faster
+            ends.append(np.array([np.fmin.reduce(chunk.array, None), np.fmax.reduce(chunk.array, None)]))
+        else:
+            pair = [_native.reduce(call, reshaped(chunk, None), op, "skip", None, 1, None)[0] for op in ("min", "max")]
+            ends += [download(call, end) for end in pair]
+    found = np.concatenate(ends)
+    return found if buffer.dtype.kind in "biu" else found[~np.isnan(as_float64(found))]
 
 
 def zone_of(column: Any) -> Any:

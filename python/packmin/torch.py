@@ -10,6 +10,7 @@ from ._native import by_index, select, working_on
 
 __all__ = ["scatter_max", "scatter_min"]
 
+_PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 _INDEX_DTYPES = frozenset(getattr(torch, f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64))
 
 
@@ -42,7 +43,7 @@ def _scatter(
     if index.device != src.device:
         raise ValueError(f"index is on {index.device}, but src is on {src.device}")
     dim %= axes
-    if index.dim() != 1 or index.size(0) != src.size(dim):
+    if index.dim() != 1 or index.numel() != src.shape[dim]:
         index = _broadcast(index, src, dim)
     if out is None:
         if size is None:
@@ -79,12 +80,19 @@ def _with_length(src: Tensor, dim: int, length: int) -> tuple[int, ...]:
 
 
 def _dispatch(src: Tensor, index: Tensor, dim: int, size: int, op: str) -> tuple[Tensor, Tensor]:
-    """A gradient's formula costs each call of its operator more than all the rest, so eager calls that can have no
-    gradient take an operator without one."""
-    needs_formula = (
-        (src.requires_grad and torch.is_grad_enabled()) or torch.compiler.is_compiling() or torch.jit.is_tracing()
+    """The operator, with its gradient, would double the time of a small call. So it serves only where PyTorch is
+    tracing or transforming the program."""
+    is_watched = (
+        torch.compiler.is_compiling()
+        or type(src) not in _PLAIN_TYPES
+        or type(index) is not Tensor
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or torch.jit.is_tracing()
+        or src.is_meta
     )
-    result: tuple[Tensor, Tensor] = (_WITH_GRADIENT if needs_formula else _WITHOUT_GRADIENT)(src, index, dim, size, op)
+    run = _OPERATOR if is_watched else _Select.apply if src.requires_grad else _select
+    result: tuple[Tensor, Tensor] = run(src, index, dim, size, op)
     return result
 
 
@@ -117,7 +125,7 @@ def _best(cells: Tensor, src: Tensor, count: int, op: str, groups: Tensor, size:
     """An empty cell's row is the length of `src`. `groups` and `size` are the caller's, for the message."""
     try:
         with working_on(torch.get_num_threads(), src) as call:
-            return select(by_index(call, cells, src, None, "raise", "auto"), count, op, "skip", None, 0, src.size(0))
+            return select(by_index(call, cells, src, None, "raise", "auto"), count, op, "skip", None, 0, src.shape[0])
     except IndexError:
         least, greatest = groups.long().aminmax()
         group = int(least if least < 0 else greatest)
@@ -142,17 +150,17 @@ def _gradient(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...
     return padded.narrow(ctx.dim, 0, ctx.length), None, None, None, None
 
 
-def _define(name: str) -> Any:
-    """As an operator it is one opaque step to torch.compile, which cannot trace a call into C."""
-    _OPERATORS.define(
-        f"{name}(Tensor src, Tensor index, SymInt dim, SymInt size, str op) -> (Tensor, Tensor)",
-        tags=torch.Tag.pt2_compliant_tag,
-    )
-    _OPERATORS.impl(name, _select, "CompositeExplicitAutograd")
-    torch.library.register_fake(f"packmin::{name}", _result_shapes, lib=_OPERATORS)
-    return getattr(torch.ops.packmin, name).default
+class _Select(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> tuple[Tensor, Tensor]:
+        output = _select(*inputs)
+        _remember(ctx, inputs, output)
+        return output
+
+    backward = staticmethod(_gradient)
 
 
-_OPERATORS = torch.library.Library("packmin", "FRAGMENT")
-_WITH_GRADIENT, _WITHOUT_GRADIENT = _define("_select"), _define("_select_without_gradient")
-torch.library.register_autograd("packmin::_select", _gradient, setup_context=_remember, lib=_OPERATORS)
+# As an operator it is one opaque step to torch.compile, which cannot trace a call into C.
+_OPERATOR = torch.library.custom_op("packmin::_select", _select, mutates_args=())
+_OPERATOR.register_fake(_result_shapes)
+_OPERATOR.register_autograd(_gradient, setup_context=_remember)

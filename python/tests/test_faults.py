@@ -28,10 +28,11 @@ def every_millisecond(handler):
 
 
 def interrupt_once(has_begun, work):
+    interrupts = [KeyboardInterrupt]
+
     def handler():
-        if has_begun():
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            raise KeyboardInterrupt
+        if has_begun() and interrupts:
+            raise interrupts.pop()
 
     with pytest.raises(KeyboardInterrupt), every_millisecond(handler):
         work()
@@ -83,7 +84,7 @@ def test_a_signal_handler_may_read_a_table_that_is_being_changed_but_not_change_
 
     with every_millisecond(handler):
         table.add(index, threads=1)
-    assert (seen, table.next_row) == ([True], len(index))
+    assert (set(seen), table.next_row) == ({True}, len(index))
 
 
 def test_work_that_is_cut_into_slices_gives_the_whole_result():

@@ -58,12 +58,24 @@ def test_work_follows_the_data_and_not_the_shape(device):
     assert scatter_min(src, index, 0)[1].shape == (0, 2**40)
 
 
-def test_both_operators_pass_pytorchs_own_checks():
-    index = torch.tensor([1, 1, 0])
-    for name, needs_gradient in (("_select", True), ("_select_without_gradient", False)):
-        src = torch.tensor([[1.0, 4], [3, 2], [0, 5]], requires_grad=needs_gradient)
-        for arguments in ((src, index, 0, 2, "min"), (src, index[:2], 1, 3, "max")):
-            torch.library.opcheck(getattr(torch.ops.packmin, name).default, arguments)
+def test_the_operator_passes_pytorchs_own_checks():
+    src, index = torch.tensor([[1.0, 4], [3, 2], [0, 5]], requires_grad=True), torch.tensor([1, 1, 0])
+    for arguments in ((src, index, 0, 2, "min"), (src, index[:2], 1, 3, "max")):
+        torch.library.opcheck(torch.ops.packmin._select.default, arguments)
+
+
+def test_tracers_and_transforms_see_the_operator_and_eager_calls_pass_it_by(monkeypatch):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def winners(src):
+        return scatter_min(src, torch.tensor([0, 0], device=src.device), dim_size=1)[1]
+
+    rising, falling = torch.tensor([1.0, 2]), torch.tensor([2.0, 1])
+    assert make_fx(winners)(rising)(falling).tolist() == [1]
+    assert torch.vmap(winners)(torch.stack([rising, falling])).tolist() == [[0], [1]]
+    assert winners(rising.to("meta")).shape == (1,)
+    monkeypatch.setattr("packmin.torch._OPERATOR", None)
+    assert winners(falling).tolist() == winners(falling.requires_grad_()).tolist() == [1]
 
 
 def test_values_in_out_take_part_and_win_ties(device):

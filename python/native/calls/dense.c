@@ -6,11 +6,6 @@
 #include "python/native/memory.h"
 #include "python/native/slices.h"
 
-/* Values, and for min and max their columns. Either may be NULL. */
-typedef struct {
-  Buffer *values, *columns;
-} Pair;
-
 typedef struct {
   Call *call;
   Buffer *elements;
@@ -24,9 +19,10 @@ typedef struct {
 } Job;
 
 static void release_job(Job *job) {
-  Buffer *held[] = {job->elements,      job->carry.values, job->carry.columns, job->total.values,
-                    job->total.columns, job->out.values,   job->out.columns};
-  for (size_t i = 0; i < sizeof held / sizeof(Buffer *); i++) Py_XDECREF((PyObject *)held[i]);
+  Py_XDECREF((PyObject *)job->elements);
+  release_pair(&job->carry);
+  release_pair(&job->total);
+  release_pair(&job->out);
 }
 #define OWNED_JOB __attribute__((cleanup(release_job))) Job
 
@@ -65,10 +61,9 @@ static bool begin(Job *job, Buffer *matrix, PyObject *op, PyObject *nan, PyObjec
 static bool make_pair(const Job *job, int64_t length, Pair *pair) {
   Shape shape = job->rows;
   TRY(length < 0 || add_axis(&shape, length));
+  if (job->has_columns) return empty_pair(job->call, &shape, &job->type, pair);
   pair->values = empty(job->call, "the result", &shape, &job->type);
-  if (!pair->values || !job->has_columns) return pair->values;
-  pair->columns = empty_integers(job->call, "the result", &shape);
-  return pair->columns;
+  return pair->values;
 }
 
 static bool attach_workspace(Call *call, pkm_context *context) {
@@ -122,9 +117,9 @@ PyObject *py_reduce(PyObject *self, PyObject *arguments) {
   EACH_SLICE(slice, job.call, job.matrix.rows, job.matrix.columns / 8 + kept) {
     pkm_matrix part = rows_of(&job, &slice);
     RUN(pkm_dense_reduce, &context, &part, &options, at(job.out.values, slice.first * kept),
-        at(job.out.columns, slice.first * kept));
+        at(job.out.numbers, slice.first * kept));
   }
-  return PyErr_Occurred() ? NULL : PyTuple_Pack(2, job.out.values, or_none(job.out.columns));
+  return PyErr_Occurred() ? NULL : PyTuple_Pack(2, job.out.values, or_none(job.out.numbers));
 }
 
 static Buffer *take_carried(const Job *job, const char *name, PyObject *data, const ElementType *type) {
@@ -154,8 +149,8 @@ static bool take_carry(Job *job, PyObject *given) {
   if (!job->carry.values || !job->has_columns) return job->carry.values;
   ElementType int64;
   TRY(element_type_named("columns", "int64", &int64));
-  job->carry.columns = take_carried(job, "the carry's columns", PyTuple_GetItem(pair, 1), &int64);
-  return job->carry.columns;
+  job->carry.numbers = take_carried(job, "the carry's columns", PyTuple_GetItem(pair, 1), &int64);
+  return job->carry.numbers;
 }
 
 PyObject *py_scan(PyObject *self, PyObject *arguments) {
@@ -182,13 +177,13 @@ PyObject *py_scan(PyObject *self, PyObject *arguments) {
   EACH_SLICE(slice, job.call, job.matrix.rows, columns) {
     pkm_matrix part = rows_of(&job, &slice);
     options.carry_values = at(job.carry.values, slice.first);
-    options.carry_columns = at(job.carry.columns, slice.first);
+    options.carry_columns = at(job.carry.numbers, slice.first);
     options.total_values = at(job.total.values, slice.first);
-    options.total_columns = at(job.total.columns, slice.first);
+    options.total_columns = at(job.total.numbers, slice.first);
     RUN(pkm_dense_scan, &context, &part, &options, at(job.out.values, slice.first * columns),
-        at(job.out.columns, slice.first * columns));
+        at(job.out.numbers, slice.first * columns));
   }
   TRY(!PyErr_Occurred());
-  return PyTuple_Pack(4, job.out.values, or_none(job.out.columns), or_none(job.total.values),
-                      or_none(job.total.columns));
+  return PyTuple_Pack(4, job.out.values, or_none(job.out.numbers), or_none(job.total.values),
+                      or_none(job.total.numbers));
 }

@@ -36,7 +36,7 @@ PyObject *py_select(PyObject *self, PyObject *arguments) {
   TRY(cells_of(batch, size, &layout.shape) && lay_out(&layout, op, nan, n, batch->rows > NARROW_ROWS));
 
   Offer offer;
-  OWNED_RESULT result = {.values = NULL};
+  OWNED_RESULT result = {.arrays = {NULL, NULL}};
   char *memory;
   uint64_t table_bytes = layout.table.cells * cell_bytes(&layout.table);
   TRY(reserve(call, "the table", table_bytes, 1) && prepare_result(call, &layout, fill, &result));
@@ -46,8 +46,11 @@ PyObject *py_select(PyObject *self, PyObject *arguments) {
   offer.table.words = memory;
 
   TRY(clear_slots(call, &offer.table) && offer_all(&offer, past(memory, workspace_offset, 1)));
-  TRY(decode_slots(call, &offer.table, &result) && (empty_row == -1 || renumber_empty(call, result.rows, empty_row)));
-  return end_offer(&offer) ? give_pair(result.values, result.rows) : NULL;
+  TRY(decode_slots(call, &offer.table, &result) &&
+      (empty_row == -1 || renumber_empty(call, result.arrays.numbers, empty_row)));
+  OWNED PyObject *values = end_offer(&offer) ? give(result.arrays.values) : NULL;
+  OWNED PyObject *rows = values ? give(result.arrays.numbers) : NULL;
+  return rows ? PyTuple_Pack(2, values, rows) : NULL;
 }
 
 PyObject *py_count(PyObject *self, PyObject *arguments) {

@@ -1,6 +1,5 @@
 #include "python/native/calls/slots.h"
 
-#include "python/native/memory.h"
 #include "python/native/slices.h"
 
 bool lay_out(Layout *layout, PyObject *op, PyObject *nan, PyObject *n, bool wide) {
@@ -52,28 +51,20 @@ bool widen_slots(Call *call, const pkm_table *wide, const pkm_table *narrow) {
   return !PyErr_Occurred();
 }
 
-void release_result(Result *result) {
-  Py_XDECREF((PyObject *)result->values);
-  Py_XDECREF((PyObject *)result->rows);
-}
-
 bool prepare_result(Call *call, const Layout *layout, PyObject *fill, Result *result) {
   Shape shape;
   TRY(fill_of(fill, &layout->type, &result->fill) && result_shape(layout, &shape));
-  result->rows = empty_integers(call, "the result", &shape);
-  if (!result->rows || !layout->type.dtype) return result->rows;
-  result->values = empty(call, "the result", &shape, &layout->type);
-  return result->values;
+  return empty_pair(call, &shape, &layout->type, &result->arrays);
 }
 
 bool decode_slots(Call *call, const pkm_table *table, const Result *result) {
   pkm_context context = context_of(call);
-  unsigned value_bytes = result->values ? result->values->type.bytes : 0;
+  unsigned value_bytes = result->arrays.values ? result->arrays.values->type.bytes : 0;
   EACH_SLICE(slice, call, table->cells, table->n) {
     pkm_table part = part_of(table, slice.first, slice.count);
     uint64_t slot = slice.first * table->n;
-    RUN(pkm_decode, &context, &part, result->fill.value, past(data_of(result->values), slot, value_bytes),
-        past(result->rows->data, slot, sizeof(int64_t)));
+    RUN(pkm_decode, &context, &part, result->fill.value, past(data_of(result->arrays.values), slot, value_bytes),
+        past(result->arrays.numbers->data, slot, sizeof(int64_t)));
   }
   return !PyErr_Occurred();
 }

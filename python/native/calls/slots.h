@@ -2,7 +2,7 @@
 #ifndef PYTHON_NATIVE_CALLS_SLOTS_H
 #define PYTHON_NATIVE_CALLS_SLOTS_H
 
-#include "python/native/call.h"
+#include "python/native/memory.h"
 
 #define NARROW_ROWS UINT32_MAX
 #define WIDE_ROWS INT64_MAX
@@ -28,13 +28,13 @@ bool widen_slots(Call *call, const pkm_table *wide, const pkm_table *narrow);
 /* Cells first ... first + count - 1. */
 pkm_table part_of(const pkm_table *table, uint64_t first, uint64_t count);
 
-/* What a table decodes to. `values` is NULL for a table of rows alone. */
+/* What a table decodes to. A table of rows alone has no values. */
 typedef struct {
-  Buffer *values, *rows;
+  Pair arrays;
   Fill fill;
 } Result;
 
-void release_result(Result *result);
+static inline void release_result(Result *result) { release_pair(&result->arrays); }
 #define OWNED_RESULT __attribute__((cleanup(release_result))) Result
 
 bool prepare_result(Call *call, const Layout *layout, PyObject *fill, Result *result);

@@ -207,14 +207,14 @@ static PyObject *py_merge(Table *table, PyObject *arguments) {
 static PyObject *py_decode(Table *table, PyObject *arguments) {
   Call *call;
   PyObject *fill = Py_None;
-  OWNED_RESULT result = {.values = NULL};
+  OWNED_RESULT result = {.arrays = {NULL, NULL}};
   TRY(PyArg_ParseTuple(arguments, "O!|O", call_type, &call, &fill));
   TRY(prepare_result(call, &table->layout, fill, &result));
   /* A signal handler may widen the table between two slices. */
   OWNED Buffer *words = retained(table->words);
   pkm_table slots = table->layout.table;
   TRY(use_buffer(call, words) && decode_slots(call, &slots, &result) && finish_call(call));
-  return PyTuple_Pack(2, or_none(result.values), result.rows);
+  return PyTuple_Pack(2, or_none(result.arrays.values), result.arrays.numbers);
 }
 
 static PyObject *get_last_place(Table *table, void *unused) {

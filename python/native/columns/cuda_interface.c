@@ -29,7 +29,7 @@ static bool read_address(PyObject *given, void **address) {
   return !PyErr_Occurred();
 }
 
-Buffer *view_cuda_interface(const char *name, PyObject *array) {
+static Buffer *view_cuda_interface(const char *name, PyObject *array) {
   OWNED PyObject *interface = PyObject_GetAttr(array, names.cuda_interface);
   TRY(interface);
   if (!PyDict_Check(interface)) REFUSE(TypeError, "%s has a __cuda_array_interface__ that is not a dict", name);

@@ -32,3 +32,9 @@ Buffer *view_numpy(const char *name, PyObject *array) {
   buffer->is_read_only = !(interface->flags & WRITEABLE);
   return retained(buffer);
 }
+
+void *numpy_address(PyObject *array) {
+  OWNED PyObject *capsule = PyObject_GetAttr(array, names.array_struct);
+  const ArrayInterface *interface = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
+  return interface ? interface->data : NULL;
+}

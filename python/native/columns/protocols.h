@@ -8,7 +8,8 @@
 /* For an object whose type is exactly numpy.ndarray. */
 Buffer *view_numpy(const char *name, PyObject *array);
 
-Buffer *view_cuda_interface(const char *name, PyObject *array);
+/* NULL on failure, since even an empty array of NumPy's has an address. */
+void *numpy_address(PyObject *array);
 
 /* A library's table of DLPack functions: its C exchange API. */
 typedef struct Exchange Exchange;

@@ -4,15 +4,25 @@
 #include "python/native/memory.h"
 #include "python/native/slices.h"
 
+/* From (address, shape, dtype, gpu). */
+static Buffer *view_described(const char *name, PyObject *array, PyObject *described) {
+  void *data = PyLong_AsVoidPtr(PyTuple_GetItem(described, 0));
+  Shape shape;
+  ElementType type;
+  TRY(shape_of("a length", PyTuple_GetItem(described, 1), &shape));
+  TRY(element_type_of(name, PyTuple_GetItem(described, 2), &type));
+  OWNED Buffer *buffer = new_buffer(array, data, &shape, &type);
+  TRY(buffer && set_layout(buffer, NULL) && parse_gpu(PyTuple_GetItem(described, 3), &buffer->place.gpu));
+  buffer->owner_is_array = true;
+  return retained(buffer);
+}
+
 /* The view of an array whose library has been met before, or None to leave the array, and any refusal, to the hook. */
 static PyObject *view_known(const char *name, PyObject *data, PyObject *library) {
-  OWNED PyObject *is_lazy = PyObject_GetAttr(library, names.is_lazy);
-  OWNED PyObject *exchange = is_lazy ? PyObject_GetAttr(library, names.exchange) : NULL;
-  TRY(exchange);
-  OWNED PyObject *lazy = is_lazy == Py_None ? none() : PyObject_CallFunctionObjArgs(is_lazy, data, NULL);
-  TRY(lazy);
-  if (lazy == Py_True) return none();
-  Buffer *view = exchange == Py_None ? view_cuda_interface(name, data) : view_dlpack(name, data, Py_None);
+  OWNED PyObject *seen = PyObject_CallMethodObjArgs(library, names.glance, data, NULL);
+  TRY(seen);
+  if (seen == Py_False) return none();
+  Buffer *view = seen == Py_True ? view_dlpack(name, data, Py_None) : view_described(name, data, seen);
   if (view || !PyErr_ExceptionMatches(PyExc_Exception)) return (PyObject *)view;
   PyErr_Clear();
   return none();
@@ -29,7 +39,7 @@ Buffer *take(Call *call, const char *name, PyObject *data, const char *role) {
     OWNED PyObject *view = is_numpy ? (PyObject *)view_numpy(name, data) : view_known(name, data, place.library);
     Buffer *buffer = (Buffer *)view;
     TRY(view);
-    if (view != Py_None && buffer->place.gpu == place.gpu && !buffer->strides && !buffer->is_mapped) {
+    if (view != Py_None && buffer->place.gpu == place.gpu && !buffer->strides) {
       return adopt_buffer(call, buffer, &place) ? retained(buffer) : NULL;
     }
   }

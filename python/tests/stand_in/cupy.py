@@ -13,20 +13,34 @@ driver = ctypes.CDLL("libcuda.so.1")
 state = threading.local()  # its `stream` is the current one, and `memory_type` that of new arrays
 
 
+class MemoryPointer:
+    mem = None  # no pool's, so Packmin asks the driver where it is
+
+    def __init__(self, block, gpu):
+        self.block, self.ptr, self.device_id = block, block.ctypes.data, gpu
+
+    def __add__(self, offset):
+        return MemoryPointer(self.block[offset:], self.device_id)
+
+
 def alloc(size, gpu=None):
-    gpu, block = driver.stand_in_gpu() if gpu is None else gpu, np.empty(size, np.uint8)
-    address, size = ctypes.c_size_t(block.ctypes.data), ctypes.c_size_t(size)
-    driver.stand_in_register(address, size, getattr(state, "memory_type", DEVICE), gpu)
-    return SimpleNamespace(ptr=address.value, device_id=gpu, block=block)
+    memory = MemoryPointer(np.empty(size, np.uint8), driver.stand_in_gpu() if gpu is None else gpu)
+    kind = getattr(state, "memory_type", DEVICE)
+    driver.stand_in_register(ctypes.c_size_t(memory.ptr), ctypes.c_size_t(size), kind, memory.device_id)
+    return memory
 
 
-cuda = SimpleNamespace(alloc=alloc, get_current_stream=lambda: SimpleNamespace(ptr=getattr(state, "stream", 0)))
+cuda = SimpleNamespace(
+    alloc=alloc,
+    get_current_stream=lambda: SimpleNamespace(ptr=getattr(state, "stream", 0)),
+    memory=SimpleNamespace(PooledMemory=MemoryPointer),
+)
 
 
 class ndarray:
     def __init__(self, shape, dtype, memory=None):
         self.data = memory or alloc(math.prod(shape) * dtype.itemsize)
-        self.host = self.data.block.view(dtype).reshape(shape)
+        self.host = np.ndarray(shape, dtype, self.data.block)
         self.__cuda_array_interface__ = self.host.__array_interface__
 
 
