@@ -18,7 +18,7 @@ static uint64_t default_threads(void) {
   if (!text) return 0;
   char *end;
   long long threads = strtoll(text, &end, 10);
-  end += strspn(end, " \t");
+  while (*end == ' ' || *end == '\t') end++;
   if (threads < 1 || (*end && *end != ',')) return 0;
   return threads == 1 ? 1 : smaller((uint64_t)threads, usable_cores());
 }

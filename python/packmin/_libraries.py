@@ -296,7 +296,8 @@ class Numba(Library):
         return self.module.device_array(shape, _numpy_dtype(dtype), stream=stream[1].stream if stream else 0), 0
 
 
-NUMPY, CUPY, TORCH, JAX, NUMBA = Library(), CuPy(), Torch(), Jax(), Numba()
+NUMPY: Library = Library()
+CUPY, TORCH, JAX, NUMBA = CuPy(), Torch(), Jax(), Numba()
 _GPU_LIBRARIES = (CUPY, TORCH, JAX, NUMBA)
 
 KNOWN_TYPES: dict[type, Library] = {}  # the plain types that have been met

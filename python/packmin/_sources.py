@@ -27,11 +27,10 @@ def has_arrow(data: Any) -> bool:
     if has_arrow_device(data):
         return True
     offers = hasattr(type(data), "__arrow_c_stream__") or hasattr(type(data), "__arrow_c_array__")
-    return (
-        offers
-        and not isinstance(getattr(data, "dtype", None), np.dtype)
-        and not hasattr(type(data), "__cuda_array_interface__")
-    )
+    if not offers or hasattr(type(data), "__cuda_array_interface__"):
+        return False
+    dtype = getattr(data, "dtype", None)
+    return not isinstance(dtype, np.dtype) and type(dtype).__name__ != "Object"  # Polars' has no Arrow form
 
 
 def _is_cudf_with_meaning(data: Any) -> bool:
@@ -99,11 +98,13 @@ def _from_list(name: str, data: Any) -> Column:
     else:
         raise ValueError(f"{name} is nested too deeply")
 
-    if all(issubclass(each, _NUMBERS) and each is not np.timedelta64 for each in types):
+    if np.timedelta64 not in types and all(issubclass(each, _NUMBERS) for each in types):
         return Column.of(_from_numbers(name, data))
-    if all(issubclass(each, np.ndarray | np.generic) and not issubclass(each, np.ma.MaskedArray) for each in types):
-        if len({leaf.dtype for leaf in leaves}) == 1:
-            return Column.of(np.asarray(data))
+    if all(each is np.ndarray or issubclass(each, np.generic) for each in types):
+        dtypes = {leaf.dtype for leaf in leaves}
+        kinds = {dtype.kind for dtype in dtypes}
+        if len(dtypes) == 1 or kinds <= set("biufc") or kinds == {"U"}:
+            return Column.of(_from_numbers(name, data))
     elif not all(issubclass(each, (*_NUMBERS, *_LISTS, range)) or _is_array_type(each) for each in types):
         return Column.of(np.array(data, object))
     return _from_rows(name, data)

@@ -59,6 +59,8 @@ def test_objects_come_back_as_they_are():
     column = [{"a": 1}, "1", 1, None]
     found = packmin.lookup([0, 1, 2, -1], column, fill=[1, 2])
     assert (found.tolist(), found[0] is column[0]) == ([{"a": 1}, "1", 1, [1, 2]], True)
+    polars = pytest.importorskip("polars")
+    assert packmin.lookup([0], polars.Series(column, dtype=polars.Object))[0] is column[0]
     assert packmin.lookup([0], pa.array([b"\xff\0"])).tolist() == [b"\xff\0"]
     assert packmin.lookup(np.int64(1), column).tolist() == "1"
     assert packmin.lookup([-1], pa.array([], pa.string()).dictionary_encode()).tolist() == [None]

@@ -151,7 +151,8 @@ static bool stream_succeeded(const ArrayStream *functions, void *self, int code)
 /* None at the stream's end. */
 static PyObject *next_chunk(const ArrayStream *functions, void *self, bool has_device) {
   DeviceArray *chunk = PyMem_Calloc(1, sizeof *chunk);
-  OWNED PyObject *owner = chunk ? PyCapsule_New(chunk, NULL, release_chunk) : PyErr_NoMemory();
+  if (!chunk) return PyErr_NoMemory();
+  OWNED PyObject *owner = PyCapsule_New(chunk, NULL, release_chunk);
   if (!owner) PyMem_Free(chunk);
   TRY(owner);
   int code;
