@@ -95,9 +95,11 @@ class _Reader:
             return self._column(self._bits(array, 1), missing)
         if kind in _TEXTS:
             return Column([_Texts(self, kind, array)], np.dtype(object), missing, gpu=self.gpu)
+        if schema.extension == "arrow.fixed_shape_tensor":
+            raise TypeError(f"{self.name} is an Arrow tensor, whose axes its storage does not show")
         if kind == "+w":
             return _with_nulls(self._lists(schema, array, int(parameter)), missing)
-        if kind == "+s" and schema.children:
+        if kind == "+s":
             return _with_nulls(self._frame(schema, array), missing)
         if kind not in _DTYPES:
             known = f" ({_UNREAD[kind]})" if kind in _UNREAD else ""
@@ -135,6 +137,8 @@ class _Reader:
         return dataclasses.replace(items, chunks=[items.whole().reshape(shape)], missing=missing)
 
     def _frame(self, schema: _Schema, array: _Array) -> Column:
+        if not schema.children:
+            return self._column(self.module.zeros((array.length, 0)), None)
         if len({child[0].endswith(":") for child in schema.children if child[0].startswith("ts")}) > 1:
             raise TypeError(f"{self.name} mixes times that have a zone with times that have none")
         fields = zip(schema.children, array.children, strict=True)

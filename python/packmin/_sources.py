@@ -45,6 +45,10 @@ def column_of(name: str, data: Any) -> Column:
         return data
     if isinstance(data, _LISTS):
         return _from_list(name, data)
+    if hasattr(type(data), "variable") and hasattr(type(data), "dims"):  # xarray's, around any other array
+        data = data.data
+    if hasattr(type(data), "__dask_graph__"):  # NumPy would compute it too, but drop its mask
+        data = data.compute()
     if pandas := sys.modules.get("pandas"):
         if isinstance(data, pandas.DataFrame):
             return _from_frame(name, data)

@@ -174,6 +174,7 @@ def test_a_stream_is_read_once_and_its_failure_is_told():
     [
         (pa.array([decimal.Decimal("0.1")]), r"Arrow type 'd:1,1.*' \(decimal\)"),
         (pa.array([[1]]), r"Arrow type '\+l' \(list\)"),
+        (pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((1, 2, 2))), "Arrow tensor"),
         (pa.array(["a"]), "values has dtype object"),
         (pa.array(["a"]).dictionary_encode(), "values has dtype object"),
     ],
@@ -198,6 +199,13 @@ print(packmin.lookup(packmin.scatter(frame["kind"], None, 2, "first")[1], frame[
 def test_what_has_a_numpy_dtype_is_read_as_numpy_reads_it():
     xarray = pytest.importorskip("xarray")
     assert lists(packmin.reduce(xarray.DataArray([[5, 4]], {"x": [0], "y": [0, 1]}))) == [[4], [1]]
+
+
+def test_xarray_and_dask_keep_the_nulls_of_what_they_wrap():
+    xarray, dask_array = pytest.importorskip("xarray"), pytest.importorskip("dask.array")
+    lazy = dask_array.from_array(np.ma.array([B + 2, 0, B + 1], mask=[0, 1, 0]))
+    for column in (lazy, xarray.DataArray(pd.array([B + 2, None, B + 1]))):
+        assert lists(packmin.reduce(column)) == [B + 1, 2]
 
 
 def ordered(codes, labels):
