@@ -25,20 +25,24 @@ static PyObject *py_exit(Call *call, PyObject *unused) {
 }
 
 static PyObject *py_take(Call *call, PyObject *arguments) {
-  const char *name, *role = AS_NUMBERS;
+  const char *name;
   PyObject *data;
-  TRY(PyArg_ParseTuple(arguments, "sO|s", &name, &data, &role));
-  return (PyObject *)take(call, name, data, role);
+  TRY(PyArg_ParseTuple(arguments, "sO", &name, &data));
+  return (PyObject *)take(call, name, data, AS_NUMBERS);
 }
 
-static PyObject *py_take_column(Call *call, PyObject *arguments, PyObject *keywords) {
-  static char *parameters[] = {"name", "data", "rows", "kinds", "role", NULL};
-  const char *name, *kinds = "", *role = AS_NUMBERS;
-  PyObject *data, *given = Py_None;
-  long long rows = ANY_ROWS;
-  TRY(PyArg_ParseTupleAndKeywords(arguments, keywords, "sO|Oss", parameters, &name, &data, &given, &kinds, &role));
-  TRY(given == Py_None || PyArg_Parse(given, "L", &rows));
-  return (PyObject *)take_column(call, name, data, rows, kinds, role);
+static PyObject *py_take_values(Call *call, PyObject *arguments) {
+  const char *name;
+  PyObject *data, *op;
+  TRY(PyArg_ParseTuple(arguments, "sOO", &name, &data, &op));
+  return (PyObject *)take(call, name, data, role_under(op));
+}
+
+static PyObject *py_take_column(Call *call, PyObject *arguments) {
+  const char *name;
+  PyObject *data;
+  TRY(PyArg_ParseTuple(arguments, "sO", &name, &data));
+  return (PyObject *)take_column(call, name, data, ANY_ROWS, "", AS_NUMBERS);
 }
 
 static PyObject *py_adopt(Call *call, PyObject *arguments) {
@@ -112,7 +116,8 @@ static PyMethodDef methods[] = {
     {"__enter__", METHOD(py_enter), METH_NOARGS, NULL},
     {"__exit__", METHOD(py_exit), METH_VARARGS, NULL},
     {"take", METHOD(py_take), METH_VARARGS, NULL},
-    {"take_column", METHOD(py_take_column), METH_VARARGS | METH_KEYWORDS, NULL},
+    {"take_values", METHOD(py_take_values), METH_VARARGS, NULL},
+    {"take_column", METHOD(py_take_column), METH_VARARGS, NULL},
     {"adopt", METHOD(py_adopt), METH_VARARGS, NULL},
     {"use", METHOD(py_use), METH_O, NULL},
     {"in_one_chunk", METHOD(py_in_one_chunk), METH_O, NULL},

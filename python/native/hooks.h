@@ -13,6 +13,7 @@
   X(element_type)    \
   X(empty)           \
   X(fill_of)         \
+  X(labelled)        \
   X(layers)          \
   X(locate)          \
   X(ndarray)         \

@@ -77,7 +77,7 @@ void release_pair(Pair *pair) {
 /* None if the library makes them one by one. Large ones always are, so that neither keeps the other's memory alive. */
 static PyObject *make_together(Call *call, const Shape *shape, const ElementType *type) {
   uint64_t count = element_count(shape);
-  if (!is_on_gpu(call) || call->exchange || !type->dtype || count - 1 >= SMALL_RESULT) return none();
+  if (!is_on_gpu(call) || call->exchange || !type->dtype || count == 0 || count > SMALL_RESULT) return none();
   OWNED PyObject *lengths = shape_tuple(shape);
   OWNED PyObject *number = lengths ? PyLong_FromUnsignedLongLong(count) : NULL;
   TRY(number);

@@ -1,4 +1,4 @@
-"""The parts of a batch that Python prepares: its axes, its values' order, and its nulls."""
+"""The parts of a batch that Python prepares: its axes and its nulls."""
 
 from typing import Any
 
@@ -11,11 +11,6 @@ from ._types import Array
 
 Axis = tuple[float, float, int, str]  # lo, hi, pixels, scale
 Layer = tuple[Buffer | None, ...]  # index or category, values, valid, x, y
-
-
-def take_values(call: Call, name: str, values: Array, op: str) -> Buffer:
-    """Min and max follow the order of ordered categories, and so may get their ranks."""
-    return call.take(name, values, "ranks" if op == "min" or op == "max" else "numbers")
 
 
 def take_axis(call: Call, name: str, data: Array, ends: Any, pixels: int, scale: str) -> tuple[Buffer, Axis]:

@@ -3,7 +3,6 @@
 from typing import Any, Literal, overload
 
 from . import _native
-from ._batches import take_values
 from ._dense_nulls import stand_in
 from ._native import working_on
 from ._types import Array
@@ -27,7 +26,7 @@ def reduce(
     an empty result has column -1 and `fill`. "sum" and "prod" give None for the columns.
     """
     with working_on(threads, matrix) as call:
-        taken = take_values(call, "matrix", matrix, op)
+        taken = call.take_values("matrix", matrix, op)
         if taken.missing is None and taken.labels is None:
             values, found = _native.reduce(call, taken, op, nan, fill, n, columns)
             return call.give(values), call.give(found)
@@ -76,7 +75,7 @@ def scan(
     `return_total` adds to the result.
     """
     with working_on(threads, matrix) as call:
-        plain = stand_in(call, take_values(call, "matrix", matrix, op), op, nan, fill, carry)
+        plain = stand_in(call, call.take_values("matrix", matrix, op), op, nan, fill, carry)
         values, columns, total_values, total_columns = _native.scan(
             call, plain.matrix, op, plain.nan, plain.fill, plain.carry, first_column, return_total
         )

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from ._batches import take_axis, take_values
-from ._lookup import labelled
-from ._native import Batch, Buffer, Call, by_index, by_pixel, select, shape_of, working_on
+from ._batches import take_axis
+from ._native import by_index, by_pixel, select, shape_of, working_on
 from ._ranges import Range
 from ._types import Array
 
@@ -29,9 +28,8 @@ def scatter(
     group has row -1 and `fill`.
     """
     with working_on(threads, values, index) as call:
-        taken = None if values is None else take_values(call, "values", values, op)
-        batch = by_index(call, index, taken, valid, out_of_range, strategy)
-        return _select(call, batch, taken, size, op, nan, n, fill)
+        batch = by_index(call, index, values, valid, out_of_range, strategy, op)
+        return select(batch, size, op, nan, n, fill)
 
 
 def points(
@@ -70,15 +68,5 @@ def points(
     with working_on(threads, values, x, y) as call:
         xs, across = take_axis(call, "x", x, x_range, cells[1], x_axis)
         ys, down = take_axis(call, "y", y, y_range, cells[0], y_axis)
-        taken = None if values is None else take_values(call, "values", values, op)
-        batch = by_pixel(call, (across, down, *cells[2:]), xs, ys, taken, category, valid, out_of_range, strategy)
-        return _select(call, batch, taken, cells, op, nan, n, fill)
-
-
-def _select(
-    call: Call, batch: Batch, values: Buffer | None, size: Any, op: str, nan: str, n: int | None, fill: Any
-) -> tuple[Array | None, Array]:
-    if values is None or values.labels is None:
-        return select(batch, size, op, nan, n, fill)
-    ranks, rows = select(batch, size, op, nan, n, None)
-    return labelled(call, values.labels, call.take("ranks", ranks), call.take("rows", rows), fill), rows
+        batch = by_pixel(call, (across, down, *cells[2:]), xs, ys, values, category, valid, out_of_range, strategy, op)
+        return select(batch, cells, op, nan, n, fill)

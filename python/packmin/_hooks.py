@@ -9,6 +9,7 @@ from ._arrays import array_of, zeros_and_ones
 from ._batches import layers
 from ._fills import fill_of
 from ._libraries import KNOWN_TYPES, NUMPY
+from ._lookup import labelled
 from ._memory import check_room
 from ._places import Place, locate
 from ._reading import read
@@ -23,6 +24,7 @@ __all__ = [
     "element_type",
     "empty",
     "fill_of",
+    "labelled",
     "layers",
     "locate",
     "ndarray",

@@ -124,7 +124,7 @@ class CuPy(Library):
     def glance(self, data: Any) -> tuple[int, tuple[int, ...], DType, int] | bool:
         """This takes a fifth of the time of either protocol. Memory from elsewhere than a pool may be the host's."""
         memory = data.data
-        if type(memory.mem) is not self._pooled_memory or not data.flags.c_contiguous:
+        if type(memory.mem) is not self._pooled_memory or not data._c_contiguous:
             return False
         return memory.ptr, data.shape, data.dtype, memory.device_id
 

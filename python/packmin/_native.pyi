@@ -1,12 +1,10 @@
 """The C extension, whose source is python/native. Options are taken as users give them, and checked there."""
 
 from types import ModuleType
-from typing import Any, Literal, final
+from typing import Any, final
 
 from ._places import Place
 from ._types import Array, DType
-
-Role = Literal["numbers", "keys", "ranks"]
 
 VERSION: str
 MIN: int
@@ -53,12 +51,12 @@ class Call:
     def __new__(cls, place: Place, threads: int | None = None) -> Call: ...
     def __enter__(self) -> Call: ...
     def __exit__(self, *exception: object) -> None: ...
-    def take(self, name: str, data: Any, role: Role = "numbers", /) -> Buffer:
+    def take(self, name: str, data: Any, /) -> Buffer:
         """`data` as libpackmin reads it, copied only if it must be."""
-    def take_column(
-        self, name: str, data: Any, rows: int | None = None, kinds: str = "", role: Role = "numbers"
-    ) -> Buffer:
-        """A one-dimensional array. `kinds`, if given, is "iu" or "b": the dtype kinds that it may have."""
+    def take_values(self, name: str, data: Any, op: str, /) -> Buffer:
+        """For min and max, categories with an order of their own give their ranks, and are the buffer's labels."""
+    def take_column(self, name: str, data: Any, /) -> Buffer:
+        """An array with one axis."""
     def adopt(self, view: Buffer, place: Place, /) -> Buffer:
         """Orders the call against the work on a view, whose library `place` gives."""
     def use(self, buffer: Buffer, /) -> Buffer:
@@ -112,9 +110,21 @@ def view_dlpack(name: str, array: Any, consumer: int | None, /) -> Buffer: ...
 def working_on(threads: int | None, /, *arrays: Any) -> Call:
     """A call where the first of these lives that is neither None nor a list."""
 
-def by_index(call: Call, index: Any, values: Any, valid: Any, out_of_range: str, strategy: str, /) -> Batch: ...
+def by_index(
+    call: Call, index: Any, values: Any, valid: Any, out_of_range: str, strategy: str, op: str, /
+) -> Batch: ...
 def by_pixel(
-    call: Call, canvas: Any, x: Any, y: Any, values: Any, category: Any, valid: Any, out_of_range: str, strategy: str, /
+    call: Call,
+    canvas: Any,
+    x: Any,
+    y: Any,
+    values: Any,
+    category: Any,
+    valid: Any,
+    out_of_range: str,
+    strategy: str,
+    op: str,
+    /,
 ) -> Batch:
     """`canvas` is (x axis, y axis) or (x axis, y axis, categories). An axis is (lo, hi, pixels, scale)."""
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _files, _native
 from ._arrays import copy_of, download, upload
-from ._batches import take_axis, take_values
+from ._batches import take_axis
 from ._description import Description
 from ._native import WIDE_ROWS, Batch, Buffer, Call, by_index, by_pixel, whole_number, working_on
 from ._places import Place, place_named
@@ -160,7 +160,8 @@ class Table:
         the batch's rows up to `next_row`, and none of the others.
         """
         with working_on(threads, values, index) as call:
-            self._add(by_index(call, index, self._take(call, values), valid, out_of_range, strategy), first_row)
+            self._check_device(call)
+            self._add(by_index(call, index, values, valid, out_of_range, strategy, self.op), first_row)
 
     def add_points(
         self,
@@ -187,11 +188,13 @@ class Table:
         if x_range is None or y_range is None:
             raise TypeError(f"{'x' if x_range is None else 'y'}_range is None, but must be two numbers or two times")
         with working_on(threads, values, x, y) as call:
-            taken = self._take(call, values)
+            self._check_device(call)
             xs, across = take_axis(call, "x", x, x_range, self.shape[1], x_axis)
             ys, down = take_axis(call, "y", y, y_range, self.shape[0], y_axis)
             canvas = (across, down, *self.shape[2:])
-            self._add(by_pixel(call, canvas, xs, ys, taken, category, valid, out_of_range, strategy), first_row)
+            self._add(
+                by_pixel(call, canvas, xs, ys, values, category, valid, out_of_range, strategy, self.op), first_row
+            )
 
     def merge(self, other: Table, row_offset: int = 0, *, threads: int | None = None) -> None:
         """Offers the rows of `other`, renumbered by `row_offset`. The tables must be alike, and on one device.
@@ -257,13 +260,9 @@ class Table:
             )
         return self._locks.get(process) or self._locks.setdefault(process, threading.RLock())
 
-    def _take(self, call: Call, values: Array | None) -> Buffer | None:
+    def _check_device(self, call: Call) -> None:
         if call.gpu != self._state.gpu:
             raise ValueError(f"the batch is on {call.place}, but the table is on {self.device}")
-        taken = None if values is None else take_values(call, "values", values, self._made_as.op)
-        if taken and taken.labels is not None:
-            raise TypeError("values is ordered by its categories, but a table orders numbers: add its codes")
-        return taken
 
     def _add(self, batch: Batch, first_row: int | None) -> None:
         with self._lock:

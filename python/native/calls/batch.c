@@ -24,20 +24,20 @@ static Batch *new_batch(Call *call, PyObject *out_of_range, PyObject *strategy) 
 }
 
 /* The first column gives the batch its rows. The others may be None. */
-static bool add_column(Batch *batch, int which, const char *name, PyObject *data, bool is_first) {
+static bool add_column(Batch *batch, int which, const char *name, PyObject *data, const char *role) {
+  bool is_first = which == X || (which == INDEX && !batch->columns[X]);
   if (data == Py_None && !is_first && which != Y) return true;
   const char *kinds = which == INDEX ? "iu" : which == VALID ? "b" : "";
-  Buffer *column = take_column(batch->call, name, data, is_first ? ANY_ROWS : (int64_t)batch->rows, kinds,
-                               which == INDEX ? AS_KEYS : AS_NUMBERS);
+  Buffer *column = take_column(batch->call, name, data, is_first ? ANY_ROWS : (int64_t)batch->rows, kinds, role);
   batch->columns[which] = which == VALUES ? as_values(batch->call, column) : column;
   TRY(batch->columns[which]);
   batch->rows = batch->columns[which]->count;
   return true;
 }
 
-static bool add_features(Batch *batch, PyObject *data) {
+static bool add_features(Batch *batch, PyObject *data, const char *role) {
   if (data == Py_None) return true;
-  const Buffer *values = batch->columns[VALUES] = as_values(batch->call, take(batch->call, "values", data, AS_NUMBERS));
+  const Buffer *values = batch->columns[VALUES] = as_values(batch->call, take(batch->call, "values", data, role));
   TRY(values);
   unsigned long long rows = batch->rows;
   if (values->shape.axes < 1 || values->shape.axes > 2 || (uint64_t)values->shape.lengths[0] != rows) {
@@ -52,11 +52,12 @@ static bool add_features(Batch *batch, PyObject *data) {
 PyObject *py_by_index(PyObject *self, PyObject *arguments) {
   (void)self;
   Call *call;
-  PyObject *index, *values, *valid, *out_of_range, *strategy;
-  TRY(PyArg_ParseTuple(arguments, "O!OOOOO", call_type, &call, &index, &values, &valid, &out_of_range, &strategy));
+  PyObject *index, *values, *valid, *out_of_range, *strategy, *op;
+  TRY(PyArg_ParseTuple(arguments, "O!OOOOOO", call_type, &call, &index, &values, &valid, &out_of_range, &strategy,
+                       &op));
   OWNED Batch *batch = new_batch(call, out_of_range, strategy);
-  TRY(batch && add_column(batch, INDEX, "index", index, true) && add_features(batch, values));
-  return add_column(batch, VALID, "valid", valid, false) ? retained(batch) : NULL;
+  TRY(batch && add_column(batch, INDEX, "index", index, AS_KEYS) && add_features(batch, values, role_under(op)));
+  return add_column(batch, VALID, "valid", valid, AS_NUMBERS) ? retained(batch) : NULL;
 }
 
 /* From (lo, hi, pixels, scale). */
@@ -85,14 +86,15 @@ static bool parse_canvas(PyObject *given, pkm_canvas *canvas) {
 PyObject *py_by_pixel(PyObject *self, PyObject *arguments) {
   (void)self;
   Call *call;
-  PyObject *canvas, *x, *y, *values, *category, *valid, *out_of_range, *strategy;
-  TRY(PyArg_ParseTuple(arguments, "O!OOOOOOOO", call_type, &call, &canvas, &x, &y, &values, &category, &valid,
-                       &out_of_range, &strategy));
+  PyObject *canvas, *x, *y, *values, *category, *valid, *out_of_range, *strategy, *op;
+  TRY(PyArg_ParseTuple(arguments, "O!OOOOOOOOO", call_type, &call, &canvas, &x, &y, &values, &category, &valid,
+                       &out_of_range, &strategy, &op));
   OWNED Batch *batch = new_batch(call, out_of_range, strategy);
   TRY(batch && parse_canvas(canvas, &batch->canvas));
-  TRY(add_column(batch, X, "x", x, true) && add_column(batch, Y, "y", y, false));
-  TRY(add_column(batch, VALUES, "values", values, false) && add_column(batch, INDEX, "category", category, false));
-  return add_column(batch, VALID, "valid", valid, false) ? retained(batch) : NULL;
+  TRY(add_column(batch, X, "x", x, AS_NUMBERS) && add_column(batch, Y, "y", y, AS_NUMBERS));
+  TRY(add_column(batch, VALUES, "values", values, role_under(op)) &&
+      add_column(batch, INDEX, "category", category, AS_KEYS));
+  return add_column(batch, VALID, "valid", valid, AS_NUMBERS) ? retained(batch) : NULL;
 }
 
 static void destroy(Batch *batch) {

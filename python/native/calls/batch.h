@@ -28,10 +28,10 @@ static inline uint64_t features_of(const Buffer *values) {
 /* No type if there are no values. */
 ElementType value_type(const Batch *batch);
 
-/* by_index(call, index, values, valid, out_of_range, strategy) */
+/* by_index(call, index, values, valid, out_of_range, strategy, op) */
 PyObject *py_by_index(PyObject *self, PyObject *arguments);
 
-/* by_pixel(call, canvas, x, y, values, category, valid, out_of_range, strategy) */
+/* by_pixel(call, canvas, x, y, values, category, valid, out_of_range, strategy, op) */
 PyObject *py_by_pixel(PyObject *self, PyObject *arguments);
 
 #endif

@@ -2,7 +2,7 @@
 #include "python/native/calls/calls.h"
 #include "python/native/calls/offer.h"
 #include "python/native/calls/slots.h"
-#include "python/native/memory.h"
+#include "python/native/hooks.h"
 
 /* The batch's features are a last axis. */
 static bool cells_of(const Batch *batch, PyObject *size, Shape *shape) {
@@ -35,11 +35,12 @@ PyObject *py_select(PyObject *self, PyObject *arguments) {
   layout.type = value_type(batch);
   TRY(cells_of(batch, size, &layout.shape) && lay_out(&layout, op, nan, n, batch->rows > NARROW_ROWS));
 
+  PyObject *labels = batch->columns[VALUES] ? batch->columns[VALUES]->labels : NULL;
   Offer offer;
   OWNED_RESULT result = {.arrays = {NULL, NULL}};
   char *memory;
   uint64_t table_bytes = layout.table.cells * cell_bytes(&layout.table);
-  TRY(reserve(call, "the table", table_bytes, 1) && prepare_result(call, &layout, fill, &result));
+  TRY(reserve(call, "the table", table_bytes, 1) && prepare_result(call, &layout, labels ? Py_None : fill, &result));
   TRY(prepare_offer(&offer, batch, &layout.table, false, 0));
   uint64_t workspace_offset = (table_bytes + 255) / 256 * 256; /* as a GPU's allocator would align it */
   TRY(scratch(call, workspace_offset + offer.scratch_bytes, &memory));
@@ -48,8 +49,12 @@ PyObject *py_select(PyObject *self, PyObject *arguments) {
   TRY(clear_slots(call, &offer.table) && offer_all(&offer, past(memory, workspace_offset, 1)));
   TRY(decode_slots(call, &offer.table, &result) &&
       (empty_row == -1 || renumber_empty(call, result.arrays.numbers, empty_row)));
-  OWNED PyObject *values = end_offer(&offer) ? give(result.arrays.values) : NULL;
-  OWNED PyObject *rows = values ? give(result.arrays.numbers) : NULL;
+  TRY(end_offer(&offer));
+  const Pair *arrays = &result.arrays;
+  OWNED PyObject *values =
+      labels ? PyObject_CallFunctionObjArgs(hooks.labelled, call, labels, arrays->values, arrays->numbers, fill, NULL)
+             : give(arrays->values);
+  OWNED PyObject *rows = values ? give(arrays->numbers) : NULL;
   return rows ? PyTuple_Pack(2, values, rows) : NULL;
 }
 

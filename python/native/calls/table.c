@@ -132,6 +132,9 @@ static bool check_values(const Layout *layout, const Batch *batch) {
     TRY(theirs && ours);
     REFUSE(ValueError, "values has shape %S, which does not fit a table of %S", theirs, ours);
   }
+  if (values && values->labels) {
+    REFUSE(TypeError, "values is ordered by its categories, but a table orders numbers: add its codes");
+  }
   ElementType type = value_type(batch);
   int is_same = same_type(&layout->type, &type);
   if (is_same || (batch->rows == 0 && values && layout->type.dtype)) return is_same >= 0;

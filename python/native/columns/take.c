@@ -4,6 +4,12 @@
 #include "python/native/memory.h"
 #include "python/native/slices.h"
 
+const char *role_under(PyObject *op) {
+  bool compares = PyUnicode_Check(op) &&
+                  (!PyUnicode_CompareWithASCIIString(op, "min") || !PyUnicode_CompareWithASCIIString(op, "max"));
+  return compares ? AS_RANKS : AS_NUMBERS;
+}
+
 /* From (address, shape, dtype, gpu). */
 static Buffer *view_described(const char *name, PyObject *array, PyObject *described) {
   void *data = PyLong_AsVoidPtr(PyTuple_GetItem(described, 0));

@@ -5,10 +5,13 @@
 
 #include "python/native/call.h"
 
-/* What a categorical column is taken for; packmin/_columns.py says what each gives. */
+/* What a categorical column is taken for; packmin/_reading.py says what each gives. */
 #define AS_NUMBERS "numbers"
 #define AS_KEYS "keys"
 #define AS_RANKS "ranks"
+
+/* For values that `op` reduces. Min and max follow the order of ordered categories, and so may get their ranks. */
+const char *role_under(PyObject *op);
 
 enum { ANY_ROWS = -1 };
 

@@ -63,5 +63,7 @@ def count_points(
     with working_on(threads, x) as call:
         xs, across = take_axis(call, "x", x, x_range, shape[1], x_axis)
         ys, down = take_axis(call, "y", y, y_range, shape[0], y_axis)
-        batch = by_pixel(call, (across, down, *last_axis), xs, ys, values, category, None, out_of_range, "auto")
+        batch = by_pixel(
+            call, (across, down, *last_axis), xs, ys, values, category, None, out_of_range, "auto", "count"
+        )
         return call.give(count(batch, (*shape, *last_axis)))
