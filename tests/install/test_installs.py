@@ -1,9 +1,11 @@
 """Each way to install Packmin, from a copy of the checkout, ends in a program that runs an argmin and a top-n."""
 
+import ctypes
 import json
 import os
 import re
 import shutil
+import struct
 import sys
 import zipfile
 from functools import partial
@@ -123,7 +125,9 @@ def site_without_cuda(source, tmp_path_factory):
 
 def test_pip_installs_the_sdist_for_the_cpu_where_there_is_no_nvcc(site_without_cuda):
     assert in_python(site_without_cuda) == ANSWER
-    assert b"built without CUDA" in (site_without_cuda / "packmin/libpackmin.so").read_bytes()
+    on_gpu, error = struct.pack("Qi44x", 56, 1), ctypes.create_string_buffer(272)  # a pkm_context and a pkm_error
+    ctypes.CDLL(f"{site_without_cuda}/packmin/libpackmin.so").pkm_finish(on_gpu, error)
+    assert b"built without CUDA" in error.value
 
 
 @pytest.mark.gpu
