@@ -25,9 +25,9 @@ def convert(name, array):
 
         return torch.from_numpy(array).to("cuda" if gpu else "cpu")
     if library == "jax":
-        import jax
+        import jax.experimental
 
-        with jax.enable_x64(True):
+        with (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(True):
             return jax.device_put(array, jax.devices("gpu" if gpu else "cpu")[0])
     if library == "numba":
         from numba import cuda
