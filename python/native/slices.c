@@ -26,15 +26,21 @@ static double now(void) {
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static uint64_t items_for_a_thread(const Slice *slice) { return larger(WORDS_FOR_A_THREAD / slice->weight, 1); }
+static void resize(Slice *slice, uint64_t count) {
+  slice->count = smaller(larger(smaller(count, slice->most), slice->least), slice->items - slice->first);
+}
 
-Slice first_slice(Call *call, uint64_t items, uint64_t weight) {
-  Slice slice = {0, items, items, larger(weight, 1), call->threads, 0, false};
+Slice first_slice(Call *call, uint64_t items, uint64_t weight, uint64_t least) {
+  Slice slice = {.count = items, .items = items};
+  uint64_t for_a_thread = larger(WORDS_FOR_A_THREAD / larger(weight, 1), 1);
   settle(call);
-  if (is_on_gpu(call) || items <= items_for_a_thread(&slice)) return slice;
-  slice.threads = call->threads ? smaller(call->threads, usable_cores()) : usable_cores();
-  slice.count = smaller(larger(items_for_a_thread(&slice), slice.threads), items);
+  if (is_on_gpu(call) || items <= for_a_thread) return slice;
+  uint64_t threads = call->threads ? smaller(call->threads, usable_cores()) : usable_cores();
+  /* Time moves the size only so far: cheap rows say nothing of the next ones, nor a stalled process of any. */
+  slice.least = larger(larger(least, threads), for_a_thread / 16);
+  slice.most = for_a_thread * threads;
   slice.started = now();
+  resize(&slice, for_a_thread);
   return slice;
 }
 
@@ -42,11 +48,7 @@ void next_slice(Slice *slice) {
   slice->first += slice->count;
   slice->is_over = slice->first == slice->items || PyErr_CheckSignals() != 0;
   if (slice->is_over) return;
-  double ended = now();
-  if (ended - slice->started < SHORT_SECONDS) slice->count *= 2;
-  if (ended - slice->started > 4 * SHORT_SECONDS) slice->count /= 2;
-  slice->started = ended;
-  /* Cheap rows say nothing of the next ones, so there is a limit that time does not lift. */
-  uint64_t most = smaller(items_for_a_thread(slice) * slice->threads, slice->items - slice->first);
-  slice->count = smaller(larger(slice->count, slice->threads), most);
+  double seconds = now() - slice->started;
+  slice->started += seconds;
+  resize(slice, seconds < SHORT_SECONDS ? slice->count * 2 : slice->count / (seconds > 4 * SHORT_SECONDS ? 2 : 1));
 }

@@ -19,19 +19,19 @@ bool succeeded(pkm_status status, const pkm_error *error);
 
 typedef struct {
   uint64_t first, count; /* of the items */
-  uint64_t items, weight, threads;
+  uint64_t items, least, most;
   double started; /* in seconds */
   bool is_over;
 } Slice;
 
-/* `weight` is about how many words of memory one item can touch. */
-Slice first_slice(Call *call, uint64_t items, uint64_t weight);
+/* `weight` is about how many words of memory one item can touch. No slice but the last has fewer than `least` items. */
+Slice first_slice(Call *call, uint64_t items, uint64_t weight, uint64_t least);
 void next_slice(Slice *slice);
 
 /* There is always a first slice, so that the library checks the arguments of empty work too. Afterwards,
  * PyErr_Occurred tells whether a signal handler ended the loop. */
 #define EACH_SLICE(slice, call, items, weight) \
-  for (Slice slice = first_slice(call, items, weight); !slice.is_over; next_slice(&slice))
+  for (Slice slice = first_slice(call, items, weight, 1); !slice.is_over; next_slice(&slice))
 
 /* `count` items past `data`, which may be NULL. */
 static inline void *past(void *data, uint64_t count, uint64_t item_bytes) {

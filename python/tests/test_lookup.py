@@ -68,6 +68,12 @@ def test_objects_come_back_as_they_are():
         packmin.lookup([4], column)
 
 
+@pytest.mark.parametrize("rows", [[8, -1, 0], [8, -1, 0, 3, 4, 2]], ids=["chunk by chunk", "joined"])
+def test_numbers_are_looked_up_across_chunks(rows):
+    column = pa.chunked_array([range(10, 13), range(13, 14), range(14, 19)])
+    assert packmin.lookup(rows, column, 9).tolist() == [row + 10 for row in rows]
+
+
 def test_a_column_with_more_axes_gives_whole_rows(kind):
     column = np.arange(30, dtype=np.int16).reshape(5, 3, 2)
     found = packmin.lookup(kind(ROWS), kind(column), fill=-7)

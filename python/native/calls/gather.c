@@ -23,17 +23,23 @@ static bool gather_slice(Call *call, const Buffer *rows, const Buffer *column, c
 PyObject *py_gather(PyObject *self, PyObject *arguments) {
   (void)self;
   Call *call;
-  Buffer *wanted, *column;
+  Buffer *wanted, *given_column;
   PyObject *given = Py_None;
   Fill fill;
-  TRY(PyArg_ParseTuple(arguments, "O!O!O!|O", call_type, &call, buffer_type, &wanted, buffer_type, &column, &given));
+  TRY(PyArg_ParseTuple(arguments, "O!O!O!|O", call_type, &call, buffer_type, &wanted, buffer_type, &given_column,
+                       &given));
   OWNED Buffer *rows = in_one_chunk(call, wanted);
   TRY(rows);
+  /* Each chunk takes a pass over the rows, which with many of both costs more than joining the chunks. */
+  uint64_t passes = given_column->chunks ? (uint64_t)PyTuple_Size(given_column->chunks) : 1;
+  bool joins = rows->count > given_column->count / passes;
+  OWNED Buffer *column = joins ? in_one_chunk(call, given_column) : retained(given_column);
+  TRY(column);
   if (rows->type.code != PKM_I64 || column->shape.axes != 1) REFUSE(TypeError, "gather takes int64 rows and a column");
   TRY(fill_of(given, &column->type, &fill));
   OWNED Buffer *out = empty(call, "the result", &rows->shape, &column->type);
   TRY(out);
-  EACH_SLICE(slice, call, rows->count, column->chunks ? (uint64_t)PyTuple_Size(column->chunks) : 1) {
+  EACH_SLICE(slice, call, rows->count, joins ? 1 : passes) {
     TRY(gather_slice(call, rows, column, &fill, out, &slice));
   }
   return PyErr_Occurred() ? NULL : retained(out);

@@ -59,9 +59,14 @@ bool start_offer(Offer *offer, char *scratch) {
   return zero_bytes(offer->batch->call, offer->context.report, sizeof(pkm_report));
 }
 
-/* A row may have to pass each of a cell's words, but those are adjacent, and cost less than the first. */
-uint64_t row_weight(const Offer *offer) {
-  return features_of(offer->batch->columns[VALUES]) * (1 + offer->table.n / 4);
+Slice first_slice_of(const Offer *offer) {
+  const Batch *batch = offer->batch;
+  uint64_t features = larger(features_of(batch->columns[VALUES]), 1);
+  /* A row may have to pass each of a cell's words, but those are adjacent, and cost less than the first. */
+  uint64_t weight = features * (1 + offer->table.n / 4);
+  /* The library clears every cell's lock for each slice, which enough rows must repay. */
+  uint64_t least = batch->strategy == PKM_STRATEGY_LOCK ? offer->table.cells / features / 64 : 1;
+  return first_slice(batch->call, batch->rows, weight, least);
 }
 
 static pkm_status run_library(const Offer *offer, pkm_batch *rows, const pkm_column *columns, pkm_error *error) {

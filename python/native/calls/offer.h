@@ -30,9 +30,10 @@ bool prepare_offer(Offer *offer, const Batch *batch, const pkm_table *table, boo
 
 bool start_offer(Offer *offer, char *scratch);
 
-#define EACH_SLICE_OF(slice, offer) EACH_SLICE(slice, (offer)->batch->call, (offer)->batch->rows, row_weight(offer))
+Slice first_slice_of(const Offer *offer);
 
-uint64_t row_weight(const Offer *offer);
+/* As EACH_SLICE, for the batch's rows. */
+#define EACH_SLICE_OF(slice, offer) for (Slice slice = first_slice_of(offer); !slice.is_over; next_slice(&slice))
 
 bool offer_rows(Offer *offer, const Slice *slice);
 
