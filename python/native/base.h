@@ -33,6 +33,15 @@ enum { ON_CPU = -1 };
     PyEval_RestoreThread(waiter);                \
   } while (0)
 
+/* For a destructor's call to another library, which may run Python code while an exception is on its way. */
+#define KEEPING_EXCEPTION(statement)        \
+  do {                                      \
+    PyObject *type, *value, *traceback;     \
+    PyErr_Fetch(&type, &value, &traceback); \
+    statement;                              \
+    PyErr_Restore(type, value, traceback);  \
+  } while (0)
+
 static inline void release_variable(void *variable) {
   PyObject *object;
   memcpy((void *)&object, variable, sizeof(PyObject *));

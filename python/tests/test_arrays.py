@@ -133,6 +133,17 @@ def test_a_tensor_is_read_as_pytorch_means_it(name):
         packmin.reduce(values.to("meta"))
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_a_pytorch_from_before_the_exchange_api_works(device):
+    source = """
+import sys, torch, packmin
+del torch.Tensor.__dlpack_c_exchange_api__
+values = torch.tensor([2.0, 1], device=sys.argv[1], requires_grad=True)
+print(packmin.scatter(torch.zeros_like(values, dtype=int), values, 1)[1].tolist())
+"""
+    assert programs.python(source, device) == "[1]\n"
+
+
 def test_jax_from_before_its_enable_x64_gives_64_bit_results(monkeypatch):
     import jax.experimental
 

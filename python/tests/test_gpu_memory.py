@@ -120,6 +120,20 @@ def test_memory_comes_from_the_callers_allocator_and_goes_back():
     assert (torch.cuda.memory_allocated(), torch.cuda.max_memory_allocated() - before >= 32 * 2**16) == (before, True)
 
 
+def test_no_room_for_the_workspace_raises_pytorchs_own_error():
+    import torch
+
+    index, values = convert("torch:gpu", [0]), convert("torch:gpu", np.ones(1, np.float32))
+    torch.cuda.empty_cache()
+    room_for_the_results = torch.cuda.memory_reserved() + 13 * 2**26
+    torch.cuda.set_per_process_memory_fraction(room_for_the_results / torch.cuda.mem_get_info()[1])
+    try:
+        with pytest.raises(torch.OutOfMemoryError, match=r"allocate 51\d"):  # the table's MiB
+            packmin.scatter(index, values, 2**26)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+
+
 def test_an_arrow_columns_event_is_waited_for():
     import cupy
 

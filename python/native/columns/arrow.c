@@ -135,10 +135,7 @@ static PyObject *view_array(PyObject *capsules, bool has_device) {
 
 static void release_chunk(PyObject *owner) {
   Array *array = PyCapsule_GetPointer(owner, NULL);
-  PyObject *type, *value, *traceback; /* the producer may run Python code */
-  PyErr_Fetch(&type, &value, &traceback);
-  if (array->release) array->release(array);
-  PyErr_Restore(type, value, traceback);
+  if (array->release) KEEPING_EXCEPTION(array->release(array));
   PyMem_Free(array);
 }
 

@@ -44,10 +44,7 @@ const Exchange *exchange_in(PyObject *capsule) {
 
 static void delete_managed(PyObject *loan) {
   Managed *managed = PyCapsule_GetPointer(loan, NULL);
-  PyObject *type, *value, *traceback; /* a deleter may run Python code */
-  PyErr_Fetch(&type, &value, &traceback);
-  if (managed->deleter) managed->deleter(managed);
-  PyErr_Restore(type, value, traceback);
+  if (managed->deleter) KEEPING_EXCEPTION(managed->deleter(managed));
 }
 
 static PyObject *loan_of(Managed *managed) {
