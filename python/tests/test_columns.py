@@ -201,6 +201,16 @@ def test_what_has_a_numpy_dtype_is_read_as_numpy_reads_it():
     assert lists(packmin.reduce(xarray.DataArray([[5, 4]], {"x": [0], "y": [0, 1]}))) == [[4], [1]]
 
 
+def test_a_column_like_cudfs_goes_by_its_arrow_form_if_it_has_nulls():
+    class Series:
+        dtype, has_nulls = pd.Int64Dtype(), True
+
+        def to_pylibcudf(self):
+            return pa.array([B + 2, None, B + 1]), {}
+
+    assert lists(packmin.reduce(Series())) == [B + 1, 2]
+
+
 def test_xarray_and_dask_keep_the_nulls_of_what_they_wrap():
     xarray, dask_array = pytest.importorskip("xarray"), pytest.importorskip("dask.array")
     lazy = dask_array.from_array(np.ma.array([B + 2, 0, B + 1], mask=[0, 1, 0]))
