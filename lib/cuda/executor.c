@@ -8,6 +8,12 @@ static pkm_status checked(const pkmi_call *call, const char *doing, cudaError_t 
   return PKMI_FAIL(call, PKM_CUDA_FAILED, "CUDA failed while %s: %s", doing, cudaGetErrorString(error));
 }
 
+/* Memory that is allocated in stream order during a capture exists only once the graph runs. */
+static int is_capturing(const pkmi_call *call) {
+  enum cudaStreamCaptureStatus status;
+  return cudaStreamIsCapturing(call->context.stream, &status) == cudaSuccess && status != cudaStreamCaptureStatusNone;
+}
+
 static pkm_status open_device(const pkmi_call *call) {
   int device;
   cudaError_t error = cudaGetDevice(&device);
@@ -21,6 +27,7 @@ static pkm_status open_device(const pkmi_call *call) {
     struct cudaPointerAttributes location;
     PKMI_TRY(checked(call, "locating an array", cudaPointerGetAttributes(&location, call->arrays[i].data)));
     if (location.type == cudaMemoryTypeManaged) continue;
+    if (location.type == cudaMemoryTypeUnregistered && is_capturing(call)) continue;
     if (location.type != cudaMemoryTypeDevice) {
       return PKMI_REFUSE(call, "%s is host memory, but context.device is PKM_CUDA", name);
     }
