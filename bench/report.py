@@ -162,7 +162,6 @@ def dense_row(rows: int, columns: int, times: Times) -> dict[str, str]:
         "floor": ms(times, "floor"),
         "packmin": ms(times, "packmin"),
         "times the floor": f"{ratio(times, 'packmin', 'floor'):.2f}",
-        "best-shape": ms(times, "best-shape"),
         "cub": ms(times, cub),
         "torch": ms(times, "torch"),
     }
