@@ -4,9 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "lib/stress/report.h"
-#include "lib/stress/schedule.h"
-#include "lib/stress/shrink.h"
+#include "lib/stress/failure.h"
 
 static const double PROGRESS_SECONDS = 2;
 
@@ -55,17 +53,6 @@ static int reached_limit(const campaign *c) {
   const stress_options *options = c->options;
   return (options->seconds > 0 && c->totals->seconds >= options->seconds) ||
          (options->offers && c->totals->contended >= options->offers);
-}
-
-/* Reports before it shrinks the input, since a reduction that is wrong may also crash. */
-static void report_failure(const stress_options *options, stress_failure *failure) {
-  printf("MISMATCH\n%s", failure->description);
-  stress_print_mismatch(failure->round, &failure->mismatch);
-  (void)fflush(stdout);
-  if (options->shrink_seconds == 0) return;
-  stress_shrink(failure, options->shrink_seconds);
-  stress_print_input(failure->round, &failure->input);
-  stress_print_mismatch(failure->round, &failure->mismatch);
 }
 
 /* The serial oracle is as slow as a bulk round's trials, so a thread prepares the next round while this one runs. */
@@ -120,7 +107,7 @@ static int round_matches(campaign *c, prepared_round *current, prepared_round *n
     failure.mismatch = result.mismatch;
   }
   stress_close_fixture(fixture);
-  if (failure.mismatch.slots) report_failure(options, &failure);
+  if (failure.mismatch.slots) stress_report_failure(&failure, options->shrink_seconds);
   stress_free_input(&failure.input);
   return !failure.mismatch.slots;
 }

@@ -4,6 +4,10 @@
 
 #include <packmin/stress.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* What a case calls: a user's code, one of the header's offer functions, or pkm_scatter and pkm_points. */
 typedef enum { BY_USER, BY_OFFER, BY_OFFER_CAS, BY_OFFER_WARP, BY_OFFER_N, BY_TRY_OFFER_N, BY_LIBRARY } stress_api;
 
@@ -32,5 +36,20 @@ typedef struct {
   uint32_t delay_seed;      /* 0 for no delays */
   unsigned long long *busy; /* on the device: counts PKM_BUSY */
 } stress_call;
+
+enum { MOST_CASES = 1024 };
+
+/* Writes Packmin's own cases, and returns their number, which is at most MOST_CASES. */
+size_t stress_matrix(stress_case *cases);
+
+/* Their `reduce` and `workspace_bytes`. */
+void stress_offer_on_cpu(const pkm_stress_batch *batch);
+void stress_offer_on_gpu(const pkm_stress_batch *batch);
+void stress_call_library(const pkm_stress_batch *batch);
+size_t stress_library_workspace(const pkm_context *context, const pkm_table *table, uint64_t rows);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "lib/stress/oracle.h"
 #include "lib/stress/types.h"
 
 /* An offer is contended if its cell averages this many for each batch, and for each block's table in shared memory. */

@@ -1,9 +1,10 @@
-/* Holds the rows of one test input, in host memory. Row first_row + i offers value[i] to cell[i]. */
+/* The rows of one test input, in host memory, and the table that they must give. */
 #ifndef LIB_STRESS_INPUT_H
 #define LIB_STRESS_INPUT_H
 
 #include "lib/stress/round.h"
 
+/* Row first_row + i offers value[i] to cell[i]. */
 typedef struct {
   uint32_t rows, cells;
   uint64_t first_row;
@@ -17,5 +18,11 @@ stress_input stress_new_input(pkm_type type, uint32_t rows, uint32_t cells, uint
 stress_input stress_draw_input(const stress_round *round);
 
 void stress_free_input(stress_input *input);
+
+/* The oracle writes the table that `input` must give, and for each cell how many of its rows are not skipped NaNs. */
+void stress_oracle(const stress_round *round, const stress_input *input, void *words, uint32_t *cell_rows);
+
+/* Writes one slot of a table: the word of a value in a row, or the empty word if the row is negative. */
+void stress_write_word(const stress_round *round, void *words, uint64_t slot, uint64_t bits, int64_t row);
 
 #endif

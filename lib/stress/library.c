@@ -1,5 +1,5 @@
 /* Reduces a stress batch through libpackmin's pkm_scatter or pkm_points, on either device. */
-#include "lib/stress/matrix.h"
+#include "lib/stress/case.h"
 #include "lib/stress/watchdog.h"
 
 size_t stress_library_workspace(const pkm_context *context, const pkm_table *table, uint64_t rows) {

@@ -1,7 +1,5 @@
 /* The `stress` command, which tests Packmin's own header and library. */
 #include "lib/stress/campaign.h"
-#include "lib/stress/matrix.h"
-#include "lib/stress/schedule.h"
 
 int main(int argc, char **argv) {
   static stress_case cases[MOST_CASES];

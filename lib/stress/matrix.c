@@ -1,8 +1,7 @@
 /* Lists and names Packmin's own stress cases: one for each device, API, operation, width and range of n. */
-#include "lib/stress/matrix.h"
-
 #include <stdio.h>
 
+#include "lib/stress/case.h"
 #include "lib/stress/random.h"
 
 #ifdef WITH_CUDA

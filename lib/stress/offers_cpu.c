@@ -1,7 +1,5 @@
 /* One CPU thread's share of a stress batch, offered row by row through <packmin.h>. */
 #include "lib/stress/offers.h"
-/* After offers.h, which must be the first to include <packmin.h>. */
-#include "lib/stress/matrix.h"
 
 void stress_offer_on_cpu(const pkm_stress_batch *batch) {
   const stress_call *call = batch->user;

@@ -1,8 +1,6 @@
 // The kernel that offers a stress batch through <packmin.h>, directly or through a table in shared memory.
-#include "lib/stress/offers.h"
-// After offers.h, which must be the first to include <packmin.h>.
 #include "lib/stress/gpu.cuh"
-#include "lib/stress/matrix.h"
+#include "lib/stress/offers.h"
 
 static __host__ __device__ size_t words_bytes(const pkm_table &table) {
   return table.cells * table.n * (table.wide ? sizeof(pkm_wide) : sizeof(pkm_word));

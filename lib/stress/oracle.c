@@ -1,11 +1,11 @@
-/* Computes the table that an input must give, serially: it inserts each row into its cell's sorted list. */
-#include "lib/stress/oracle.h"
-
+/* Computes the table that an input must give, serially: it inserts each row into its cell's sorted list. It calls
+ * nothing of Packmin's: it ranks rows with C's own comparisons, and lays words out from the documented format. */
 #include <fenv.h>
 #include <math.h>
 #include <string.h>
 
 #include "lib/stress/device.h"
+#include "lib/stress/input.h"
 #include "lib/stress/random.h"
 #include "lib/stress/types.h"
 

@@ -1,9 +1,8 @@
 /* Formats what the stress tester says about a failure: the trial, the wrong slot and the smallest failing input. */
-#include "lib/stress/report.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "lib/stress/failure.h"
 #include "lib/stress/types.h"
 
 enum { MOST_ROWS_SHOWN = 64 };
@@ -65,13 +64,13 @@ static void print_word(const stress_round *round, const char *label, pkm_wide wo
   print_row(round->type, (uint64_t)pkmi_row(mode, subject->op, word), top_bits >> (64 - 8 * value_bytes(round->type)));
 }
 
-void stress_print_mismatch(const stress_round *round, const stress_mismatch *mismatch) {
+static void print_mismatch(const stress_round *round, const stress_mismatch *mismatch) {
   printf("  cell %u, slot %u (wrong slots in all: %" PRIu64 ")\n", mismatch->cell, mismatch->rank, mismatch->slots);
   print_word(round, "expected", mismatch->expected);
   print_word(round, "actual", mismatch->actual);
 }
 
-void stress_print_input(const stress_round *round, const stress_input *input) {
+static void print_input(const stress_round *round, const stress_input *input) {
   printf("smallest failing input found: rows: %u, cells: %u, offers of each row: %u\n", input->rows, input->cells,
          round->pattern->copies);
   for (uint32_t i = 0; i < at_most(input->rows, MOST_ROWS_SHOWN); i++) {
@@ -79,4 +78,14 @@ void stress_print_input(const stress_round *round, const stress_input *input) {
     print_row(round->type, input->first_row + i, value_at(round->type, input->value, i));
   }
   if (input->rows > MOST_ROWS_SHOWN) printf("    and %u more\n", input->rows - MOST_ROWS_SHOWN);
+}
+
+void stress_report_failure(stress_failure *failure, double shrink_seconds) {
+  printf("MISMATCH\n%s", failure->description);
+  print_mismatch(failure->round, &failure->mismatch);
+  (void)fflush(stdout);
+  if (shrink_seconds == 0) return;
+  stress_shrink(failure, shrink_seconds);
+  print_input(failure->round, &failure->input);
+  print_mismatch(failure->round, &failure->mismatch);
 }

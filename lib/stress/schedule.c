@@ -1,8 +1,7 @@
 /* Selects the stress cases and patterns that the flags ask for, shuffles the cases, and assigns both to rounds. */
-#include "lib/stress/schedule.h"
-
 #include <stdio.h>
 
+#include "lib/stress/campaign.h"
 #include "lib/stress/random.h"
 
 /* Inserts a case at a random position, which shuffles the list as it grows. */

@@ -1,8 +1,6 @@
 /* Shrinks a failing stress input by delta debugging: drops a range of rows, and keeps the rest if it still fails. */
-#include "lib/stress/shrink.h"
-
+#include "lib/stress/failure.h"
 #include "lib/stress/types.h"
-#include "lib/stress/watchdog.h"
 
 /* A race shows in only some trials, so after a pass that drops nothing, each candidate gets more of them. */
 enum { FIRST_TRIES = 8, MOST_TRIES = 512 };

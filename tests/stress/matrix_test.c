@@ -1,8 +1,5 @@
 /* Runs a seeded slice of the stress tester on Packmin, and checks that its schedule reaches what it should. */
-#include "lib/stress/matrix.h"
-
 #include "lib/stress/campaign.h"
-#include "lib/stress/schedule.h"
 #include "tests/support/shim.h"
 
 static stress_case cases[MOST_CASES];
