@@ -10,14 +10,6 @@ MATRIX = [
     "offers_cpu.c",
 ]
 
-HARNESS = glob(
-    ["*.c"],
-    exclude = MATRIX + [
-        "main.c",
-        "no_gpu.c",
-    ],
-)
-
 cc_library(
     name = "headers",
     hdrs = glob([
@@ -39,10 +31,10 @@ cc_library(
 # <packmin/stress.h>, for a user's own reduction. It does not need libpackmin. Its public label is //:stress.
 cc_library(
     name = "harness",
-    srcs = HARNESS + select({
-        "//tools:no_cuda": ["no_gpu.c"],
-        "//conditions:default": [],
-    }),
+    srcs = glob(
+        ["*.c"],
+        exclude = MATRIX + ["main.c"],
+    ),
     copts = FLAGS,
     linkopts = [
         "-lm",

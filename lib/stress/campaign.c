@@ -157,7 +157,7 @@ int stress_campaign(const stress_options *options, const stress_case *cases, siz
   int status = STRESS_REFUSED;
   *totals = (stress_totals){0};
   stress_start_watchdog(options->hang_seconds);
-  if (stress_make_schedule(options, cases, count, stress_gpu.why_unusable, &c.schedule)) {
+  if (stress_make_schedule(options, cases, count, stress_why_no_gpu, &c.schedule)) {
     status = options->lists ? list_cases(&c.schedule, cases, count) : run_rounds(&c, cases);
   }
   stress_stop_watchdog();

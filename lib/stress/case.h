@@ -21,7 +21,7 @@ typedef struct {
   stress_api api;
   pkm_strategy strategy; /* for BY_LIBRARY */
   int shared;            /* offers go to a table in each block's shared memory first */
-  size_t (*workspace_bytes)(const pkm_context *context, const pkm_table *table, uint64_t rows); /* may be NULL */
+  size_t (*workspace_bytes)(const pkm_context *context, const pkm_table *table, uint64_t rows); /* for BY_LIBRARY */
 } stress_case;
 
 /* The arguments of Packmin's own cases. A batch's `user` points at one. */

@@ -7,8 +7,6 @@
 
 enum { MOST_THREADS = 16, LOAD_THREADS = 4 };
 
-static const char *why_unusable(void) { return NULL; }
-
 static void *allocate(size_t bytes) {
   void *data = malloc(bytes);
   if (!data) stress_fail("malloc", "out of memory");
@@ -85,5 +83,10 @@ static void stop_load(void) {
   for (int t = 0; t < LOAD_THREADS; t++) pthread_join(load_threads[t], NULL);
 }
 
-const stress_device stress_cpu = {why_unusable, allocate, free,     copy,       set_ones,
-                                  same,         permute,  dispatch, start_load, stop_load};
+const stress_device stress_cpu = {allocate, free, copy, set_ones, same, permute, dispatch, start_load, stop_load};
+
+/* Without CUDA the CPU is the only device, and no case is scheduled on the other. */
+#ifndef WITH_CUDA
+stress_device stress_gpu;
+const char *stress_why_no_gpu(void) { return "built without CUDA"; }
+#endif

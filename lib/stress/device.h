@@ -43,7 +43,6 @@ typedef void stress_reduce_fn(const pkm_stress_batch *batch);
 
 /* Work may be queued, and then happens in order; `copy`, `same` and `wait` return with their results in place. */
 typedef struct {
-  const char *(*why_unusable)(void); /* NULL if the device can be used */
   void *(*allocate)(size_t bytes);
   void (*release)(void *data);
   void (*copy)(void *to, const void *from, size_t bytes); /* either may be host memory */
@@ -60,6 +59,8 @@ typedef struct {
 /* The GPU's is not const, or nvcc would emit it for the device too, where its functions do not exist. */
 extern const stress_device stress_cpu; /* NOLINT(bugprone-dynamic-static-initializers) */
 extern stress_device stress_gpu;       /* NOLINT(bugprone-dynamic-static-initializers) */
+
+const char *stress_why_no_gpu(void); /* NULL if the GPU can be used */
 
 #ifdef __cplusplus
 }

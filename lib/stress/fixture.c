@@ -61,6 +61,7 @@ void stress_open_fixture(stress_fixture *fixture) {
   call->table = (pkm_table){sizeof(pkm_table), words, input->cells, round->type, subject->op, round->n, subject->wide};
   call->context = (pkm_context){sizeof(pkm_context), subject->device, .strategy = tested->strategy};
   size_t workspace = tested->workspace_bytes ? tested->workspace_bytes(&call->context, &call->table, input->rows) : 0;
+  if (tested->api == BY_TRY_OFFER_N) workspace = input->cells * sizeof(pkm_lock);
   call->context.workspace_bytes = workspace;
   if (workspace) call->context.workspace = on_device(fixture, NULL, workspace);
   if (tested->api == BY_TRY_OFFER_N) call->busy = on_device(fixture, NULL, sizeof *call->busy);

@@ -6,7 +6,7 @@ constexpr unsigned THREADS = 256;
 
 static unsigned blocks_for(uint64_t items) { return (unsigned)at_most(items / THREADS + 1, 4096); }
 
-static const char *why_unusable() {
+const char *stress_why_no_gpu() {
   int count;
   cudaError_t error = cudaGetDeviceCount(&count);
   return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
@@ -69,5 +69,4 @@ static void start_load() {
   occupy_device<<<2048, THREADS, 0, side_stream>>>();
 }
 
-stress_device stress_gpu = {why_unusable, allocate, release,  copy,       set_ones,
-                            same,         permute,  dispatch, start_load, wait_for_all};
+stress_device stress_gpu = {allocate, release, copy, set_ones, same, permute, dispatch, start_load, wait_for_all};

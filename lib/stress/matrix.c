@@ -39,12 +39,6 @@ static const struct {
   uint32_t least, most;
 } n_ranges[] = {{"n1", 1, 1}, {"n2", 2, 2}, {"n3-8", 3, 8}, {"n9-64", 9, 64}, {"n65-256", 65, PKM_MAX_N}};
 
-static size_t lock_bytes(const pkm_context *context, const pkm_table *table, uint64_t rows) {
-  (void)context;
-  (void)rows;
-  return table->cells * sizeof(pkm_lock);
-}
-
 /* Adds one API's cases, for each operation, width and range of n. Returns the end of the list. */
 static stress_case *add_cases(stress_case *next, stress_case base, const char *api_name) {
   const char *layer = base.api == BY_LIBRARY ? "library" : base.shared ? "shared" : "header";
@@ -72,7 +66,6 @@ size_t stress_matrix(stress_case *cases) {
     for (size_t w = 0; w < LENGTH(apis); w++) {
       stress_case base = {.subject.device = device, .api = apis[w].api, .strategy = apis[w].strategy};
       base.subject.reduce = device == PKM_CUDA ? OFFER_ON_GPU : stress_offer_on_cpu;
-      if (base.api == BY_TRY_OFFER_N) base.workspace_bytes = lock_bytes;
       if (base.api == BY_LIBRARY) {
         base.subject.reduce = stress_call_library;
         base.workspace_bytes = stress_library_workspace;

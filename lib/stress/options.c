@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <getopt.h>
 #include <math.h>
 #include <stdio.h>
@@ -32,8 +31,6 @@ void stress_print_help(const char *program) {
       "Exit status: 0 all matched, 1 mismatch, 2 bad usage, 3 hang, 4 CUDA or an allocation failed.\n",
       program);
 }
-
-int stress_matches(const char *glob, const char *name) { return fnmatch(glob, name, FNM_EXTMATCH) == 0; }
 
 /* Returns what follows the number and its `ending`, or NULL if they are not there. */
 static const char *read_whole(const char *text, char ending, uint64_t *number) {

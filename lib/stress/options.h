@@ -22,6 +22,4 @@ int stress_parse_options(int argc, char **argv, stress_options *options);
 
 void stress_print_help(const char *program);
 
-int stress_matches(const char *glob, const char *name);
-
 #endif

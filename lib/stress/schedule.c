@@ -1,4 +1,5 @@
 /* Selects the stress cases and patterns that the flags ask for, shuffles the cases, and assigns both to rounds. */
+#include <fnmatch.h>
 #include <stdio.h>
 
 #include "lib/stress/campaign.h"
@@ -17,7 +18,7 @@ int stress_make_schedule(const stress_options *options, const stress_case *cases
   uint64_t state = mix(options->seed, 0);
   const char *no_gpu = NULL;
   for (const stress_case *tested = cases; tested < cases + count; tested++) {
-    if (!stress_matches(options->only, tested->name)) continue;
+    if (fnmatch(options->only, tested->name, FNM_EXTMATCH) != 0) continue;
     if (tested->subject.device == PKM_CUDA) {
       if (!no_gpu) no_gpu = why_no_gpu();
       if (no_gpu) continue;
@@ -29,7 +30,8 @@ int stress_make_schedule(const stress_options *options, const stress_case *cases
     if (tested->api == BY_LIBRARY) add(&state, schedule->bulk, &schedule->bulk_count, tested);
   }
   for (const stress_pattern *pattern = stress_patterns; pattern < stress_patterns + PATTERN_COUNT; pattern++) {
-    if (stress_matches(options->pattern, pattern->name)) schedule->patterns[schedule->pattern_count++] = pattern;
+    if (fnmatch(options->pattern, pattern->name, FNM_EXTMATCH) != 0) continue;
+    schedule->patterns[schedule->pattern_count++] = pattern;
   }
 
   if (no_gpu) (void)fprintf(stderr, "stress: the GPU's cases cannot run: %s\n", no_gpu);
