@@ -76,6 +76,11 @@ def against_fastest(_: str, times: Times) -> str:
     return marked(max(ratio(times, "packmin", who) for who in PEERS if who in times), 1.1)
 
 
+def against_datashader(times: Times) -> list[str]:
+    speedup = ">" * ("rows" in times["datashader"]) + f"{ratio(times, 'datashader', 'packmin'):.0f}"
+    return [ms(times, "packmin"), ms(times, "datashader"), speedup]
+
+
 def slowest(cases: Cases, who: str, against: str, limit: float) -> str:
     """For each size, how often `who` is past the limit, and its worst case. A peer that did not finish has lost."""
     lines = []
@@ -112,16 +117,7 @@ def keyed_sections(cases: Cases) -> Iterator[str]:
     yield "The targets are 10 times on uniform points and 100 on the Gaussian."
     yield table(
         ["job", "input", "packmin, ms", "datashader, ms", "times as fast"],
-        (
-            [
-                *key,
-                ms(t, "packmin"),
-                ms(t, "datashader"),
-                f"{'>' * ('rows' in t['datashader'])}{ratio(t, 'datashader', 'packmin'):.0f}",
-            ]
-            for key, t in full.items()
-            if "datashader" in t
-        ),
+        ([*key, *against_datashader(times)] for key, times in full.items() if "datashader" in times),
     )
 
     yield "## f64 top-4 over f32 top-4, at 2^28 rows"

@@ -4,10 +4,7 @@ package(default_visibility = ["//bench:__subpackages__"])
 
 cuda_library(
     name = "gpu_code",
-    srcs = [
-        "check.cu",
-        "floor.cu",
-    ],
+    srcs = glob(["*.cu"]),
     hdrs = [
         "device.cuh",
         "job.h",
@@ -19,10 +16,7 @@ cuda_library(
 cc_library(
     name = "harness",
     srcs = glob(["*.c"]) + ["timing.h"],
-    hdrs = [
-        "harness.h",
-        "library.h",
-    ],
+    hdrs = ["harness.h"],
     copts = C11,
     linkopts = [
         "-ldl",

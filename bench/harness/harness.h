@@ -2,13 +2,29 @@
 #ifndef BENCH_HARNESS_HARNESS_H
 #define BENCH_HARNESS_HARNESS_H
 
+#include <packmin/dense.h>
+
 #include "bench/harness/job.h"
-#include "bench/harness/library.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The elements of a full-sized case. On a larger one, only Packmin with default options is timed. */
 #define FULL_SIZE (1ULL << 28)
+
+/* A build of Packmin, as the public functions that the suites call, so that one program can time two builds. */
+#define EACH_LIBRARY_FUNCTION(X) \
+  X(pkm_table_bytes)             \
+  X(pkm_workspace_bytes) X(pkm_clear) X(pkm_scatter) X(pkm_points) X(pkm_decode) X(pkm_dense_reduce) X(pkm_dense_scan)
+
+#define POINTER_TO(function) __typeof__(function) *function;
+typedef struct library {
+  EACH_LIBRARY_FUNCTION(POINTER_TO)
+} library;
+
+extern const library LINKED_LIBRARY;
+
+/* Loads a libpackmin.so for good, apart from any other. Exits if it cannot. */
+const library *load_library(const char *path);
 
 /* bridge.py mirrors this. A list of them ends with one that has no name. */
 typedef struct {

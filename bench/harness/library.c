@@ -1,10 +1,9 @@
 /* Finds Packmin's functions in the build that is linked in, or in a shared library. */
-#include "bench/harness/library.h"
-
 #include <dlfcn.h>
-#include <err.h>
 #include <limits.h>
 #include <stdlib.h>
+
+#include "bench/harness/harness.h"
 
 #define LINKED(function) function,
 const library LINKED_LIBRARY = {EACH_LIBRARY_FUNCTION(LINKED)};

@@ -9,8 +9,8 @@ static __device__ __forceinline__ Item load_relaxed(Item *at) {
 }
 
 template <class Item>
-static Item *cleared(const bench_job &job, size_t *used, u64 count) {
-  Item *items = take_scratch<Item>(job, used, count);
+static Item *cleared(bench_job &job, u64 count) {
+  Item *items = take_scratch<Item>(job, count);
   MUST(cudaMemsetAsync(items, 0xFF, count * sizeof(Item)));
   return items;
 }
@@ -25,8 +25,7 @@ struct LookAndMin {
   }
 
   static int run(bench_job job) {
-    size_t used = 0;
-    u64 *table = cleared<u64>(job, &used, job.slots);
+    u64 *table = cleared<u64>(job, job.slots);
     unsigned n = job.n;
     if (n == 1) {
       each_row<float, OP>(job, [=] __device__(unsigned cell, float value, unsigned row) {
@@ -57,9 +56,8 @@ template <int OP>
 struct LookAndMin<double, OP> {
   static int run(bench_job job) {
     if (job.n > 1) return 0;
-    size_t used = 0;
-    u64 *keys = cleared<u64>(job, &used, cells_of(&job));
-    unsigned *ranks = cleared<unsigned>(job, &used, cells_of(&job));
+    u64 *keys = cleared<u64>(job, cells_of(&job));
+    unsigned *ranks = cleared<unsigned>(job, cells_of(&job));
     constexpr bool BY_VALUE = OP == PKM_MIN || OP == PKM_MAX;
     if (BY_VALUE) {
       each_row<double, OP>(job, [=] __device__(unsigned cell, double value, unsigned) {
@@ -84,8 +82,7 @@ template <class Value, int OP>
 struct OneLiner {
   static int run(bench_job job) {
     if (job.n > 1 || job.value_bytes != 4) return 0;
-    size_t used = 0;
-    pkm_word *table = cleared<pkm_word>(job, &used, cells_of(&job));
+    pkm_word *table = cleared<pkm_word>(job, cells_of(&job));
     each_row<float, OP>(job, [=] __device__(unsigned cell, float value, unsigned row) {
       pkm_offer(&table[cell], pkm_pack_f32(OP, value, row));
     });
@@ -101,8 +98,7 @@ template <class Value, int OP>
 struct RowCas {
   static int run(bench_job job) {
     if (job.n > 1) return 0;
-    size_t used = 0;
-    unsigned *rows = cleared<unsigned>(job, &used, cells_of(&job));
+    unsigned *rows = cleared<unsigned>(job, cells_of(&job));
     const Value *values = (const Value *)job.values;
     each_row<Value, OP>(job, [=] __device__(unsigned cell, Value value, unsigned row) {
       unsigned held = load_relaxed(rows + cell);
@@ -138,9 +134,8 @@ struct LockForEveryRow {
   }
 
   static int run(bench_job job) {
-    size_t used = 0;
-    Entry *table = cleared<Entry>(job, &used, job.slots);
-    unsigned *locks = cleared<unsigned>(job, &used, cells_of(&job));
+    Entry *table = cleared<Entry>(job, job.slots);
+    unsigned *locks = cleared<unsigned>(job, cells_of(&job));
     unsigned n = job.n;
     each_row<Value, OP>(job, [=] __device__(unsigned cell, Value value, unsigned row) {
       cuda::atomic_ref<unsigned, cuda::thread_scope_device> lock(locks[cell]);

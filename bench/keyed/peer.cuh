@@ -7,13 +7,15 @@
 
 constexpr unsigned NO_ROW = ~0U;
 
-// Takes the next array from the job's scratch.
+// Takes an array off the front of the scratch, in a peer's own copy of the job.
 template <class Item>
-static Item *take_scratch(const bench_job &job, size_t *used, u64 count) {
-  char *at = job.scratch + *used;
-  *used += (count * sizeof(Item) + 255) / 256 * 256;
-  MUST(*used <= job.scratch_bytes ? cudaSuccess : cudaErrorMemoryAllocation);
-  return (Item *)at;
+static Item *take_scratch(bench_job &job, u64 count) {
+  Item *items = (Item *)job.scratch;
+  size_t bytes = (count * sizeof(Item) + 255) / 256 * 256;
+  MUST(bytes <= job.scratch_bytes ? cudaSuccess : cudaErrorMemoryAllocation);
+  job.scratch += bytes;
+  job.scratch_bytes -= bytes;
+  return items;
 }
 
 // Instantiates Peer<Value, OP>::run for the job.

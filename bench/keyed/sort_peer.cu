@@ -4,10 +4,10 @@
 
 #include "bench/keyed/peer.cuh"
 
-static void sort_pairs(const bench_job &job, size_t used, cub::DoubleBuffer<u64> &keys,
-                       cub::DoubleBuffer<unsigned> &rows, int first_bit, int end_bit) {
-  size_t bytes = job.scratch_bytes - used;
-  MUST(cub::DeviceRadixSort::SortPairs(job.scratch + used, bytes, keys, rows, (unsigned)job.rows, first_bit, end_bit));
+static void sort_pairs(const bench_job &job, cub::DoubleBuffer<u64> &keys, cub::DoubleBuffer<unsigned> &rows,
+                       int first_bit, int end_bit) {
+  size_t bytes = job.scratch_bytes;
+  MUST(cub::DeviceRadixSort::SortPairs(job.scratch, bytes, keys, rows, (unsigned)job.rows, first_bit, end_bit));
 }
 
 template <class Value, int OP>
@@ -16,10 +16,8 @@ struct SortAndPick {
     constexpr bool BY_VALUE = OP == PKM_MIN || OP == PKM_MAX;
     constexpr bool TWO_SORTS = BY_VALUE && sizeof(Value) == 8;
     if (job.rows * 25 + (1 << 20) > job.scratch_bytes) return 0;
-    size_t used = 0;
-    cub::DoubleBuffer<u64> keys(take_scratch<u64>(job, &used, job.rows), take_scratch<u64>(job, &used, job.rows));
-    cub::DoubleBuffer<unsigned> rows(take_scratch<unsigned>(job, &used, job.rows),
-                                     take_scratch<unsigned>(job, &used, job.rows));
+    cub::DoubleBuffer<u64> keys(take_scratch<u64>(job, job.rows), take_scratch<u64>(job, job.rows));
+    cub::DoubleBuffer<unsigned> rows(take_scratch<unsigned>(job, job.rows), take_scratch<unsigned>(job, job.rows));
     u64 *key = keys.Current();
     unsigned *row = rows.Current();
     each_row<Value, OP>(job, [=] __device__(unsigned cell, Value value, unsigned number) {
@@ -28,13 +26,13 @@ struct SortAndPick {
       row[at] = number;
     });
     if (TWO_SORTS) {
-      sort_pairs(job, used, keys, rows, 0, 64);
+      sort_pairs(job, keys, rows, 0, 64);
       key = keys.Current();
       row = rows.Current();
       each(job.rows, [=] __device__(u64 i) { key[i] = (u64)job.index[row[i]] << 32; });
     }
     int cell_bits = 64 - __builtin_clzll((cells_of(&job) - 1) | 1);
-    sort_pairs(job, used, keys, rows, BY_VALUE && !TWO_SORTS ? 0 : 32, 32 + cell_bits);
+    sort_pairs(job, keys, rows, BY_VALUE && !TWO_SORTS ? 0 : 32, 32 + cell_bits);
 
     key = keys.Current();
     row = rows.Current();
