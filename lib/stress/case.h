@@ -1,4 +1,5 @@
-/* Describes a case, which is one reduction under test: a user's, or one way to call Packmin's header or library. */
+/* Describes a case, which is one reduction under test: a user's, or one way to call Packmin's header or library.
+ * Packmin's own cases make up the test matrix. */
 #ifndef LIB_STRESS_CASE_H
 #define LIB_STRESS_CASE_H
 

@@ -1,5 +1,4 @@
-/* A failed stress trial, and how it is reported: with the command that repeats it, and an input short enough to read.
- */
+/* A failed stress trial, and its report: the command that repeats it, and an input short enough to read. */
 #ifndef LIB_STRESS_FAILURE_H
 #define LIB_STRESS_FAILURE_H
 
@@ -22,7 +21,7 @@ void stress_shrink(stress_failure *failure, double seconds);
 void stress_describe(const stress_options *options, const stress_round *round, const stress_trial *trial,
                      char text[STEP_TEXT]);
 
-/* Prints the failure, and then shrinks it and prints it again: a reduction that is wrong may also crash. */
+/* Shrinks the input and prints it. It prints the failure first, since a reduction that is wrong may also crash. */
 void stress_report_failure(stress_failure *failure, double shrink_seconds);
 
 #endif
