@@ -56,6 +56,7 @@ cc_test(
         "launch_direct_count",
         "launch_direct_select",
         "launch_features",
+        "launch_one_block",
         "launch_partition",
         "launch_reduce_buckets",
         "launch_sweep",

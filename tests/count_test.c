@@ -40,4 +40,8 @@ TEST(Count, BadCountsAreRefusedByName) {
   pkm_batch batch = {.size = sizeof batch};
   CHECK_EQUAL(pkm_count_scatter(NULL, &counts, &batch, (pkm_column){NULL, PKM_U8}, &last_error), PKM_BAD_ARGUMENT);
   CHECK_CONTAINS(last_error.message, "counts.counts is NULL");
+  counts.cells = 0;
+  batch.result = &(pkm_result){.size = sizeof(pkm_result)};
+  CHECK_EQUAL(pkm_count_scatter(NULL, &counts, &batch, (pkm_column){NULL, PKM_U8}, &last_error), PKM_BAD_ARGUMENT);
+  CHECK_CONTAINS(last_error.message, "batch.result is for");
 }

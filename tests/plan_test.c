@@ -18,6 +18,7 @@ static pkmi_job job_of(const scenario *s) {
   if (s->kernels == PKMI_DIRECT_COUNT) return job;
   job.reducer.kind = PKMI_SELECT;
   job.reducer.select = (pkmi_select){.table = {.cells = s->cells, .op = s->op, .n = s->n, .wide = s->wide}};
+  job.reducer.select.is_one_shot = s->is_one_shot;
   if (s->strategy == PKM_STRATEGY_LOCK) job.reducer.select.locks = &some_lock;
   return job;
 }
@@ -30,6 +31,7 @@ static pkmi_job any_job(uint64_t *seed, unsigned round) {
   s.n = round % 3 ? (unsigned)any_size(seed, 8) : 1;
   s.canvas = s.features == 1 && below(seed, 2) ? &canvas : NULL;
   s.strategy = round % 7 ? PKM_STRATEGY_AUTO : PKM_STRATEGY_LOCK;
+  s.is_one_shot = round % 2 == 0;
   s.kernels = round % 97 ? 0 : PKMI_DIRECT_COUNT;
   return job_of(&s);
 }
@@ -149,4 +151,13 @@ TEST(Plan, EveryPhaseThatThePlannerCanMakeIsReachedByAScenarioOfTheGpuTests) {
     }
   }
   CHECK_EQUAL(every_kernel, (1 << PKMI_KERNEL_COUNT) - 1);
+}
+
+TEST(Plan, OneCpuThreadDoesWithoutAtomicsUnlessAStrategyIsNamed) {
+  pkmi_job small = job_of(&(scenario){.n = 1, .cells = 100, .rows = 70001});
+  pkmi_job large = job_of(&(scenario){.n = 1, .cells = 100, .rows = 140009});
+  pkmi_job locked = job_of(&(scenario){.n = 1, .cells = 100, .rows = 1000, .strategy = PKM_STRATEGY_LOCK});
+  CHECK(pkmi_plan_for_cpu(&small, 4).is_alone && pkmi_plan_for_cpu(&large, 1).is_alone);
+  CHECK(!pkmi_plan_for_cpu(&large, 0).is_alone && !pkmi_plan_for_cpu(&large, 4).is_alone);
+  CHECK(!pkmi_plan_for_cpu(&locked, 1).is_alone);
 }

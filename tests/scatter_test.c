@@ -42,6 +42,25 @@ TEST_ON_BOTH(Scatter, EveryTypeAndOpMatchesTheOraclePastATile) {
   }
 }
 
+TEST_ON_BOTH(Scatter, AOneShotBatchClearsAndDecodesItsTableAtEverySize) {
+  const uint64_t sizes[] = {0, 1, 1031, 4096, 4097, 70001};
+  const uint64_t slots[] = {0, 1, 131, 2048, 4097};
+  uint64_t seed = 5;
+  kernels_seen = 0;
+  for (unsigned i = 0; i < 420 && !test_has_failed(); i++) {
+    scenario s = {
+        .type = (pkm_type)(i % 14), .op = EVERY_OP[below(&seed, 6)], .rows = sizes[i / 14 % 6], .is_one_shot = 1};
+    s.n = below(&seed, 2) ? SOME_N[below(&seed, COUNT_OF(SOME_N))] : 1;
+    s.features = s.rows <= 1031 && below(&seed, 2) ? 3 : 1;
+    s.cells = slots[i % 5] / s.n / s.features * s.features;
+    s.strategy = (pkm_strategy)below(&seed, 3);
+    int is_small = s.rows - 1 < 4096 && slots[i % 5] <= 2048;
+    s.kernels = is_small && (s.strategy != PKM_STRATEGY_LOCK || s.cells == 0) ? PKMI_ONE_BLOCK : 0;
+    if (op_suits(s.op, s.type)) check_random(on, &seed, s);
+  }
+  if (on == ON_GPU) CHECK_EQUAL(kernels_seen, PKMI_ONE_BLOCK | PKMI_DIRECT_SELECT | PKMI_BLOCK_TABLES | PKMI_SWEEP);
+}
+
 TEST_ON_BOTH(Scatter, RowsOfFeaturesMatchTheOracle) {
   uint64_t seed = 3;
   for (unsigned i = 0; i < 120 && !test_has_failed(); i++) {

@@ -3,7 +3,7 @@
 #include "kernels/read/walk.cuh"
 #include "tests/source_visits.h"
 
-pkmi_launcher visit_direct asm("__wrap_pkmi_launch_direct_select"),
+pkmi_launcher visit_one_block asm("__wrap_pkmi_launch_one_block"), visit_direct asm("__wrap_pkmi_launch_direct_select"),
     visit_counted asm("__wrap_pkmi_launch_direct_count"), visit_sweep asm("__wrap_pkmi_launch_sweep"),
     visit_partition asm("__wrap_pkmi_launch_partition"), skip_buckets asm("__wrap_pkmi_launch_reduce_buckets"),
     visit_features asm("__wrap_pkmi_launch_features");
@@ -21,6 +21,10 @@ static __global__ void by_value(const __grid_constant__ pkmi_job job, visit *out
 
 cudaError_t visit_direct(const pkmi_job *job, const pkmi_phase *, pkmi_scratch *, cudaStream_t stream) {
   return launch(by_value, 7, ITEM_THREADS, 0, stream, *job, visits);
+}
+
+cudaError_t visit_one_block(const pkmi_job *job, const pkmi_phase *, pkmi_scratch *, cudaStream_t stream) {
+  return launch(by_value, 1, PKMI_SWEEP_THREADS, 0, stream, *job, visits);
 }
 
 cudaError_t visit_counted(const pkmi_job *job, const pkmi_phase *phase, pkmi_scratch *scratch, cudaStream_t stream) {

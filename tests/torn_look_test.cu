@@ -43,7 +43,9 @@ static __global__ void race(const __grid_constant__ pkmi_select select, Look loo
 
 static Sightings run_race(Look look, bool locked) {
   pkm_table table = {sizeof table, filled(ON_GPU, 0xFF, SLOTS * sizeof(pkm_wide)), SLOTS, PKM_U64, PKM_MIN, 1, 1};
-  pkmi_select select = {table, 0, locked ? (pkm_lock *)filled(ON_GPU, 0xFF, SLOTS * sizeof(pkm_lock)) : nullptr};
+  pkmi_select select = {};
+  select.table = table;
+  if (locked) select.locks = (pkm_lock *)filled(ON_GPU, 0xFF, SLOTS * sizeof(pkm_lock));
   Sightings *sightings = (Sightings *)filled(ON_GPU, 0, sizeof *sightings);
   race<<<128, 256>>>(select, look, sightings);
   CHECK_EQUAL(cudaGetLastError(), cudaSuccess);

@@ -18,7 +18,8 @@ typedef cudaError_t pkmi_launcher(const pkmi_job *job, const pkmi_phase *phase, 
                                   cudaStream_t stream);
 
 pkmi_launcher pkmi_launch_direct_select, pkmi_launch_direct_count, pkmi_launch_sample, pkmi_launch_cull_bounds,
-    pkmi_launch_sweep, pkmi_launch_partition, pkmi_launch_reduce_buckets, pkmi_launch_group_rows, pkmi_launch_features;
+    pkmi_launch_sweep, pkmi_launch_partition, pkmi_launch_reduce_buckets, pkmi_launch_group_rows, pkmi_launch_features,
+    pkmi_launch_one_block;
 
 cudaError_t pkmi_launch_table_op(const pkmi_table_op *op, cudaStream_t stream);
 

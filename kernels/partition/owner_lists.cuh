@@ -45,26 +45,13 @@ static PKMI_DEVICE bool try_push(const OwnerLists &lists, const Chunk<MODE> &chu
   return true;
 }
 
-// pkm_offer_n for a cell's only user: each slot keeps the smaller word and passes the other on.
-template <int MODE>
-static PKMI_DEVICE void insert_alone(void *slots, unsigned n, pkm_wide word) {
-  if (!pkm_wide_less(word, pkmi_get(MODE, slots, n - 1))) return;
-#pragma unroll 4
-  for (unsigned i = 0; i < n; i++) {
-    pkm_wide met = pkmi_get(MODE, slots, i);
-    bool better = pkm_wide_less(word, met);
-    if (better) pkmi_put(MODE, slots, i, word);
-    word = better ? met : pkmi_equal(word, met) ? PKM_WIDE_EMPTY : word;
-  }
-}
-
 // Empties the lists. The block is synchronised before and after.
 template <int MODE>
 static PKMI_DEVICE void insert_listed(const OwnerLists &lists, const pkm_table &table, void *block_table) {
   for (unsigned at = lists.heads[threadIdx.x]; at != LIST_END;) {
     unsigned link = lists.links[at];
     unsigned first = (link >> 16) * pkmi_shared_pitch(&table);
-    insert_alone<MODE>(pkmi_slot(MODE, block_table, first), table.n, pkmi_get(MODE, lists.words, at));
+    pkmi_offer_alone(MODE, pkmi_slot(MODE, block_table, first), table.n, pkmi_get(MODE, lists.words, at));
     at = link & LIST_END;
   }
   lists.heads[threadIdx.x] = LIST_END;

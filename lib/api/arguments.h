@@ -42,6 +42,10 @@ pkm_status pkmi_describe_table(const pkmi_call *call, const char *name, const pk
 pkm_status pkmi_take_table(pkmi_call *call, const char *name, const char *words_name, const pkm_table *given,
                            pkm_table *table);
 
+/* Checks the arrays that a table will be decoded to; and once the call is open, decodes it. */
+pkm_status pkmi_take_result(pkmi_call *call, const pkm_table *table, pkm_result result, pkmi_decoded *decoded);
+pkm_status pkmi_decode(const pkmi_call *call, const pkm_table *table, pkmi_decoded to);
+
 /* These two check a batch and its source's arguments, and complete a job that has its reducer's table. */
 pkm_status pkmi_take_index_source(pkmi_call *call, pkmi_job *job, const pkm_batch *batch, pkm_column index);
 

@@ -1,19 +1,31 @@
 /* The calls that read results out of a finished table. */
 #include "lib/api/arguments.h"
 
+pkm_status pkmi_take_result(pkmi_call *call, const pkm_table *table, pkm_result result, pkmi_decoded *decoded) {
+  uint64_t slots = table->cells * table->n;
+  if (result.values && table->type == PKM_NO_TYPE)
+    return PKMI_REFUSE(call, "values is given, but table.type is not set");
+  if (result.values) PKMI_TRY(pkmi_take_array(call, "values", result.values, slots, pkmi_type_bytes(table->type)));
+  if (result.rows) PKMI_TRY(pkmi_take_array(call, "rows", result.rows, slots, sizeof *result.rows));
+  *decoded = (pkmi_decoded){pkmi_raw_fill(table->type, result.fill), result.values, result.rows};
+  return PKM_OK;
+}
+
+pkm_status pkmi_decode(const pkmi_call *call, const pkm_table *table, pkmi_decoded to) {
+  pkmi_table_op op = {PKMI_DECODE, table->cells * table->n, {.decode = {*table, to}}};
+  return op.items ? call->executor->table_op(call, &op) : PKM_OK;
+}
+
 pkm_status pkm_decode(const pkm_context *context, const pkm_table *table, const void *fill, void *values, int64_t *rows,
                       pkm_error *error) {
   pkmi_call call;
   pkm_table checked;
+  pkmi_decoded to;
   PKMI_TRY(pkmi_begin(&call, context, error));
   PKMI_TRY(pkmi_take_table(&call, "table", "table.words", table, &checked));
-  uint64_t slots = checked.cells * checked.n;
-  if (values && checked.type == PKM_NO_TYPE) return PKMI_REFUSE(&call, "values is given, but table.type is not set");
-  if (values) PKMI_TRY(pkmi_take_array(&call, "values", values, slots, pkmi_type_bytes(checked.type)));
-  if (rows) PKMI_TRY(pkmi_take_array(&call, "rows", rows, slots, sizeof *rows));
+  PKMI_TRY(pkmi_take_result(&call, &checked, (pkm_result){0, fill, values, rows}, &to));
   PKMI_TRY(pkmi_open(&call));
-  pkmi_table_op op = {PKMI_DECODE, slots, {.decode = {checked, pkmi_raw_fill(checked.type, fill), values, rows}}};
-  return slots ? call.executor->table_op(&call, &op) : PKM_OK;
+  return pkmi_decode(&call, &checked, to);
 }
 
 pkm_status pkm_lookup(const pkm_context *context, const int64_t *rows, uint64_t count, pkm_column column,

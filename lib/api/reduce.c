@@ -32,7 +32,7 @@ typedef pkm_status take_reducer_fn(pkmi_call *call, const void *given, pkmi_redu
 static pkm_status take_select(pkmi_call *call, const void *given, pkmi_reducer *reducer) {
   pkm_table table;
   PKMI_TRY(pkmi_take_table(call, "table", "table.words", given, &table));
-  pkmi_select select = {table, call->context.strategy == PKM_STRATEGY_CAS, NULL};
+  pkmi_select select = {.table = table, .cas_loops = call->context.strategy == PKM_STRATEGY_CAS};
   *reducer = (pkmi_reducer){.kind = PKMI_SELECT, .cells = table.cells, .values.type = table.type, .select = select};
   return PKM_OK;
 }
@@ -68,18 +68,30 @@ static pkm_status explain(const pkmi_call *call, pkmi_report found) {
       found.count, found.count == 1 ? "" : "s", ~found.inverted_row);
 }
 
-static pkm_status run(pkmi_call *call, pkmi_job job) {
-  pkmi_select *select = job.reducer.kind == PKMI_SELECT ? &job.reducer.select : NULL;
-  if (select) PKMI_TRY(take_workspace(call, job.source.rows, select));
-  PKMI_TRY(pkmi_open(call));
-  if (job.source.rows == 0) return PKM_OK;
-  size_t locks = select ? lock_bytes(call, &select->table) : 0;
-  if (locks) PKMI_TRY(call->executor->set_ones(call, select->locks, locks));
+/* Clears what must be cleared, reduces, and decodes a one-shot batch, unless one kernel does all three. */
+static pkm_status run_select(const pkmi_call *call, const pkmi_job *job) {
+  const pkmi_select *select = &job->reducer.select;
+  const pkm_table *table = &select->table;
+  if (call->context.device == PKM_CUDA && pkmi_fits_one_block(job)) return call->executor->reduce(call, job);
+  if (select->is_one_shot && table->cells)
+    PKMI_TRY(call->executor->set_ones(call, table->words, pkmi_table_bytes(table)));
+  if (job->source.rows && select->locks)
+    PKMI_TRY(call->executor->set_ones(call, select->locks, lock_bytes(call, table)));
+  if (job->source.rows) PKMI_TRY(call->executor->reduce(call, job));
+  return select->is_one_shot ? pkmi_decode(call, table, select->result) : PKM_OK;
+}
 
+static pkm_status run(pkmi_call *call, pkmi_job job) {
+  if (job.reducer.kind == PKMI_SELECT) PKMI_TRY(take_workspace(call, job.source.rows, &job.reducer.select));
+  PKMI_TRY(pkmi_open(call));
   /* The CPU reports rows out of range now. A GPU leaves them in the context's report, for pkm_finish. */
   pkmi_report found = {0, 0};
   if (call->context.device == PKM_CPU) job.source.report = &found;
-  PKMI_TRY(call->executor->reduce(call, &job));
+  if (job.reducer.kind == PKMI_SELECT) {
+    PKMI_TRY(run_select(call, &job));
+  } else if (job.source.rows) {
+    PKMI_TRY(call->executor->reduce(call, &job));
+  }
   return explain(call, found);
 }
 

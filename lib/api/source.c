@@ -6,6 +6,14 @@
 /* The argument that the job's table came from. */
 static const char *target(const pkmi_job *job) { return job->reducer.kind == PKMI_COUNT ? "counts" : "table"; }
 
+static pkm_status take_result(pkmi_call *call, const pkm_result *given, pkmi_reducer *reducer) {
+  pkm_result result;
+  if (reducer->kind != PKMI_SELECT) return PKMI_REFUSE(call, "batch.result is for pkm_scatter and pkm_points");
+  PKMI_TRY(pkmi_take_struct(call, "batch.result", given, PKMI_THROUGH(pkm_result, rows), &result, sizeof result));
+  reducer->select.is_one_shot = 1;
+  return pkmi_take_result(call, &reducer->select.table, result, &reducer->select.result);
+}
+
 static pkm_status take_batch(pkmi_call *call, pkmi_job *job, const pkm_batch *given, pkm_batch *batch) {
   pkmi_reducer *reducer = &job->reducer;
   PKMI_TRY(pkmi_take_struct(call, "batch", given, PKMI_THROUGH(pkm_batch, out_of_range), batch, sizeof *batch));
@@ -23,6 +31,7 @@ static pkm_status take_batch(pkmi_call *call, pkmi_job *job, const pkm_batch *gi
   PKMI_TRY(pkmi_take_array(call, "batch.values", batch->values, batch->rows * reducer->features,
                            pkmi_type_bytes(reducer->values.type)));
   if (batch->valid) PKMI_TRY(pkmi_take_array(call, "batch.valid", batch->valid, batch->rows, 1));
+  if (batch->result) PKMI_TRY(take_result(call, batch->result, reducer));
   job->source = (pkmi_source){
       .out_of_range = batch->out_of_range, .rows = batch->rows, .first_row = batch->first_row, .valid = batch->valid};
   unsigned wide = reducer->kind != PKMI_SELECT || reducer->select.table.wide;

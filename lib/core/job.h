@@ -11,11 +11,9 @@ typedef struct {
   pkmi_reducer_kind kind;
   unsigned features; /* values in a row. Feature f of a row in the source's cell c goes to cell c * features + f */
   pkmi_u64 cells;
-  pkm_column values; /* of PKM_NO_TYPE if there are none */
-  union {
-    pkmi_select select;
-    pkmi_u64 *counts; /* the count reducer's table. It is cleared to zero, merges by addition and needs no decoding */
-  };
+  pkm_column values;  /* of PKM_NO_TYPE if there are none */
+  pkmi_select select; /* zero for another reducer */
+  pkmi_u64 *counts;   /* the count reducer's table. It is cleared to zero, merges by addition and needs no decoding */
 } pkmi_reducer;
 
 typedef struct {

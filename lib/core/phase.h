@@ -19,7 +19,8 @@ enum {
   PKMI_OWNER_LISTS = 1 << 8,
   PKMI_GROUP_ROWS = 1 << 9,
   PKMI_FEATURES = 1 << 10,
-  PKMI_KERNEL_COUNT = 11
+  PKMI_ONE_BLOCK = 1 << 11,
+  PKMI_KERNEL_COUNT = 12
 };
 
 enum {

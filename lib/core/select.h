@@ -5,10 +5,19 @@
 
 #include "lib/core/columns.h"
 
+/* Where slots are decoded to. Either array may be NULL. */
+typedef struct {
+  pkmi_u64 fill; /* raw */
+  void *values;
+  int64_t *rows;
+} pkmi_decoded;
+
 typedef struct {
   pkm_table table; /* with its defaults filled in */
   int cas_loops;   /* never the native min */
   pkm_lock *locks; /* one for each cell, or NULL for the lock-free strategies */
+  int is_one_shot; /* the table starts empty, whatever its words hold, and only `result` is wanted */
+  pkmi_decoded result;
 } pkmi_select;
 
 PKMI_INLINE int pkmi_table_mode(const pkm_table *table) { return table->wide ? PKMI_WIDE : PKMI_NARROW; }
@@ -33,6 +42,20 @@ PKMI_INLINE void pkmi_put(int mode, void *words, pkmi_u64 i, pkm_wide word) {
 /* The word of a raw element. A skipped NaN gives the empty word. */
 PKMI_INLINE pkm_wide pkmi_word_of(int mode, pkm_type type, int op, pkmi_u64 raw, pkmi_u64 row) {
   return pkmi_pack(mode, pkmi_type_kind(type), op, pkmi_value_bits(type, raw), row);
+}
+
+/* pkm_offer_n for a cell's only user: each slot keeps the smaller word and passes the other on. */
+PKMI_INLINE void pkmi_offer_alone(int mode, void *slots, unsigned n, pkm_wide word) {
+  if (!pkm_wide_less(word, pkmi_get(mode, slots, n - 1))) return;
+#ifdef __CUDA_ARCH__
+#pragma unroll 4
+#endif
+  for (unsigned i = 0; i < n; i++) {
+    pkm_wide met = pkmi_get(mode, slots, i);
+    int better = pkm_wide_less(word, met);
+    if (better) pkmi_put(mode, slots, i, word);
+    word = better ? met : pkmi_equal(word, met) ? PKM_WIDE_EMPTY : word;
+  }
 }
 
 PKMI_INLINE void pkmi_offer_lock_free(int mode, void *slots, unsigned n, pkm_wide word) {

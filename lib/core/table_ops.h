@@ -15,9 +15,7 @@ typedef struct {
 /* An item is a slot. */
 typedef struct {
   pkm_table table;
-  pkmi_u64 fill;
-  void *values;
-  int64_t *rows;
+  pkmi_decoded to;
 } pkmi_decoding;
 
 /* An item is a decoded row. */
@@ -82,9 +80,9 @@ PKMI_INLINE void pkmi_decode_slots(int mode, pkm_type type, const pkmi_decoding 
     for (unsigned k = 0; k < PKMI_ITEMS_PER_THREAD; k++) {
       pkmi_u64 i = first + k * stride;
       pkmi_u64 raw = pkmi_value_raw(type, pkmi_value(mode, pkmi_type_kind(type), op, words[k]));
-      if (pkm_wide_is_empty(words[k])) raw = decode->fill;
-      if (i < end && decode->rows) decode->rows[i] = pkmi_row(mode, op, words[k]);
-      if (i < end && decode->values) pkmi_write(pkmi_type_bytes(type), decode->values, i, raw);
+      if (pkm_wide_is_empty(words[k])) raw = decode->to.fill;
+      if (i < end && decode->to.rows) decode->to.rows[i] = pkmi_row(mode, op, words[k]);
+      if (i < end && decode->to.values) pkmi_write(pkmi_type_bytes(type), decode->to.values, i, raw);
     }
   }
 }

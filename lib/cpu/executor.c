@@ -21,6 +21,7 @@ static void reduce_tile(const void *work, uint64_t step) {
   chunk.first = pkmi_tile_at(planned->plan.order, step) * planned->plan.tile_rows;
   chunk.tile_end = pkmi_smaller(chunk.first + planned->plan.tile_rows, job->source.rows);
   chunk.count = 0;
+  chunk.is_alone = planned->plan.is_alone;
   switch (job->reducer.kind) {
     case PKMI_SELECT: pkmi_select_tile(job, &chunk); break;
     case PKMI_COUNT: pkmi_count_tile(job, &chunk); break;
@@ -28,8 +29,8 @@ static void reduce_tile(const void *work, uint64_t step) {
 }
 
 static pkm_status reduce(const pkmi_call *call, const pkmi_job *job) {
-  planned_job planned = {job, pkmi_plan_for_cpu(job)};
-  pkmi_in_parallel(call->context.threads, planned.plan.order.count, reduce_tile, &planned);
+  planned_job planned = {job, pkmi_plan_for_cpu(job, call->context.threads)};
+  pkmi_in_parallel(planned.plan.is_alone ? 1 : call->context.threads, planned.plan.order.count, reduce_tile, &planned);
   return PKM_OK;
 }
 

@@ -12,6 +12,7 @@ enum {
 typedef struct {
   uint64_t first, tile_end; /* rows of the batch */
   unsigned count;
+  int is_alone;                                         /* no other thread has the table */
   pkmi_u64 cells[PKMI_CPU_CHUNK + PKMI_PREFETCH_AHEAD]; /* PKMI_NO_CELL for a row that has none, and past the last */
 } pkmi_cpu_chunk;
 

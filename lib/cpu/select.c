@@ -43,7 +43,15 @@ PKMI_INLINE void offer_rows(int mode, pkm_type type, const pkmi_job *job, const 
   for (unsigned k = 0; k < survivor_count; k++) {
     unsigned i = survivors[select->table.op == PKM_LAST ? survivor_count - 1 - k : k];
     pkm_wide word = mode & PKMI_WIDE ? pkmi_halves(hi[i], lo[i]) : pkmi_lift(hi[i]);
-    pkmi_offer_to_cell(mode, select->locks != NULL, select, cells[i] * features + feature, word);
+    pkmi_u64 cell = cells[i] * features + feature;
+    if (!chunk->is_alone) {
+      pkmi_offer_to_cell(mode, select->locks != NULL, select, cell, word);
+    } else if (n == 1 && !(mode & PKMI_WIDE)) {
+      pkm_word *slot = (pkm_word *)select->table.words + cell;
+      *slot = pkmi_smaller(*slot, word.hi); /* with no branch to mispredict */
+    } else {
+      pkmi_offer_alone(mode, pkmi_slot(mode, select->table.words, cell * n), (unsigned)n, word);
+    }
   }
 }
 

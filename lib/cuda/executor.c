@@ -62,7 +62,7 @@ static cudaError_t describe_gpu(pkmi_gpu *gpu) {
 static pkmi_launcher *const LAUNCHERS[PKMI_KERNEL_COUNT] = {
     pkmi_launch_direct_select,  pkmi_launch_direct_count, pkmi_launch_sample,    pkmi_launch_cull_bounds,
     pkmi_launch_sweep,          pkmi_launch_sweep,        pkmi_launch_partition, pkmi_launch_reduce_buckets,
-    pkmi_launch_reduce_buckets, pkmi_launch_group_rows,   pkmi_launch_features};
+    pkmi_launch_reduce_buckets, pkmi_launch_group_rows,   pkmi_launch_features,  pkmi_launch_one_block};
 
 static pkm_status run_phase(const pkmi_call *call, const pkmi_job *job, const pkmi_phase *phase) {
   for (pkmi_phase part = *phase; part.begin < phase->end; part.begin = part.end) {

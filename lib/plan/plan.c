@@ -5,6 +5,9 @@
 
 enum {
   CPU_TILE_VALUES = 1 << 14,
+  LEAST_SHARED_TILES = 8,          /* fewer do not repay starting a thread */
+  MOST_ONE_BLOCK_VALUES = 1 << 12, /* four trips to memory, one after another, take as long as two launches */
+  MOST_ONE_BLOCK_BYTES = 1 << 15,
   LEAST_SWEPT_ROWS = 1 << 16,
   LEAST_PHASE_ROWS = 1 << 21, /* a phase and its cull bounds cost about 30 microseconds */
   LEAST_PARTITIONED_ROWS = 1 << 22,
@@ -31,9 +34,19 @@ static pkmi_order order_of(const pkmi_reducer *reducer, uint64_t count) {
   return (pkmi_order){count, stride};
 }
 
-pkmi_cpu_plan pkmi_plan_for_cpu(const pkmi_job *job) {
+/* A strategy that is asked for by name is used even by one thread. */
+pkmi_cpu_plan pkmi_plan_for_cpu(const pkmi_job *job, uint64_t most_threads) {
+  const pkmi_select *select = &job->reducer.select;
   uint64_t tile_rows = pkmi_divide_up(CPU_TILE_VALUES, job->reducer.features);
-  return (pkmi_cpu_plan){tile_rows, order_of(&job->reducer, pkmi_divide_up(job->source.rows, tile_rows))};
+  uint64_t tiles = pkmi_divide_up(job->source.rows, tile_rows);
+  int is_alone = (most_threads == 1 || tiles < LEAST_SHARED_TILES) && !select->cas_loops && !select->locks;
+  return (pkmi_cpu_plan){tile_rows, order_of(&job->reducer, tiles), is_alone};
+}
+
+int pkmi_fits_one_block(const pkmi_job *job) {
+  const pkmi_select *select = &job->reducer.select;
+  return select->is_one_shot && !select->locks && pkmi_table_bytes(&select->table) <= MOST_ONE_BLOCK_BYTES &&
+         job->source.rows * job->reducer.features - 1 < MOST_ONE_BLOCK_VALUES;
 }
 
 static uint64_t slots_of(const pkm_table *table) { return table->cells * table->n; }
@@ -160,6 +173,8 @@ void pkmi_plan_for_gpu(const pkmi_job *job, const pkmi_gpu *gpu, pkmi_gpu_plan *
   plan->phase_count = 0;
   if (reducer->kind == PKMI_COUNT) {
     add_phase(plan, PKMI_DIRECT_COUNT, 0, rows, rows);
+  } else if (pkmi_fits_one_block(job)) {
+    add_phase(plan, PKMI_ONE_BLOCK, 0, rows, rows);
   } else if (fits_32_bits && reducer->features > 1 && values >= LEAST_STRIP_VALUES) {
     plan_features(job, gpu, plan);
   } else if (fits_32_bits && reducer->features == 1 && rows >= LEAST_SWEPT_ROWS) {

@@ -86,7 +86,7 @@ def test_offsets_chunks_and_bitmaps_that_start_mid_byte_match_a_sort(form, dtype
     assert_array_equal(host(best), values_at(values, expected), strict=True)
 
 
-def test_columns_that_are_cut_in_different_places_line_up_and_count_their_strays():
+def test_columns_that_are_cut_in_different_places_line_up_and_count_their_rows_out_of_range():
     index = pa.chunked_array([[0, 7], [1], [], [0, 7, 1]])
     values = pa.chunked_array([[5], [0, 6, 4], [0, 9]])
     assert lists(packmin.scatter(index, values, 2, out_of_range="skip")) == [[4, 6], [3, 2]]

@@ -6,6 +6,7 @@ enum { WIDTH = 97, CATEGORIES = 3, LINE = WIDTH * CATEGORIES, MANY = 6400003, VA
 
 static const scenario SIZES[] = {
     {.n = 2, .cells = LINE, .rows = 1031, .kernels = PKMI_DIRECT_SELECT},
+    {.n = 2, .cells = LINE, .rows = 4096, .is_one_shot = 1, .kernels = PKMI_ONE_BLOCK},
     {.n = 1, .cells = LINE, .rows = 70001, .kernels = PKMI_DIRECT_COUNT},
     {.n = 2, .cells = LINE, .rows = 300007, .kernels = PKMI_BLOCK_TABLES},
     {.n = 1, .cells = LINE * 171ULL, .rows = MANY, .kernels = PKMI_SWEEP | PKMI_CULL_BOUNDS},

@@ -7,6 +7,12 @@ void check_ok(const char *file, int line, pkm_status status, const pkm_error *er
   shim_check_equal(file, line, status, PKM_OK, error->message);
 }
 
+static pkm_result make_result(const rig *r) {
+  size_t slots = r->table.cells * r->table.n;
+  void *values = r->table.type ? filled(r->on, 0xAB, slots * size_of(r->table.type)) : NULL;
+  return (pkm_result){sizeof(pkm_result), NULL, values, filled(r->on, 0xAB, slots * sizeof(int64_t))};
+}
+
 rig open_rig(backend on, const scenario *s) {
   rig r = {.on = on,
            .context = {.size = sizeof r.context, .device = on == ON_GPU ? PKM_CUDA : PKM_CPU, .strategy = s->strategy},
@@ -17,7 +23,8 @@ rig open_rig(backend on, const scenario *s) {
   r.table.words = filled(on, 0, r.bytes);
   r.context.workspace = allocate(on, r.context.workspace_bytes);
   r.context.report = filled(on, 0, sizeof(pkm_report));
-  CHECK_OK(pkm_clear(&r.context, &r.table, &last_error));
+  if (s->is_one_shot) r.result = make_result(&r);
+  if (!s->is_one_shot) CHECK_OK(pkm_clear(&r.context, &r.table, &last_error));
   return r;
 }
 
@@ -47,6 +54,7 @@ result apply(const rig *r, const scenario *s, uint64_t begin, uint64_t end) {
       .valid = slice(r, s, (pkm_column){s->valid, PKM_U8}, begin, end).data,
       .features = s->features,
       .out_of_range = s->out_of_range,
+      .result = s->is_one_shot ? &r->result : NULL,
   };
   pkm_status status;
   if (s->canvas) {
@@ -72,11 +80,10 @@ result apply(const rig *r, const scenario *s, uint64_t begin, uint64_t end) {
 
 result decode(const rig *r) {
   size_t slots = r->table.cells * r->table.n;
-  size_t value_bytes = slots * size_of(r->table.type);
-  void *values = filled(r->on, 0xAB, value_bytes);
-  int64_t *rows = filled(r->on, 0xAB, slots * sizeof *rows);
-  CHECK_OK(pkm_decode(&r->context, &r->table, NULL, r->table.type ? values : NULL, rows, &last_error));
-  return (result){download(r->on, values, value_bytes), download(r->on, rows, slots * sizeof *rows), 0, 0, NULL};
+  pkm_result out = r->result.size ? r->result : make_result(r);
+  if (!r->result.size) CHECK_OK(pkm_decode(&r->context, &r->table, NULL, out.values, out.rows, &last_error));
+  void *values = out.values ? download(r->on, out.values, slots * size_of(r->table.type)) : NULL;
+  return (result){values, download(r->on, out.rows, slots * sizeof *out.rows), 0, 0, NULL};
 }
 
 static void describe(const scenario *s, uint64_t slot) {

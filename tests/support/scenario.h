@@ -21,7 +21,8 @@ typedef struct {
   pkm_out_of_range out_of_range;
   const pkm_canvas *canvas; /* NULL for a scatter */
   pkm_column x, y;
-  unsigned skew; /* how many elements into its allocation each column starts */
+  unsigned skew;   /* how many elements into its allocation each column starts */
+  int is_one_shot; /* the batch has a result */
 
   unsigned kernels; /* unless 0, exactly those that a GPU must run */
 } scenario;
@@ -45,6 +46,7 @@ typedef struct {
   pkm_context context;
   pkm_table table;
   size_t bytes;
+  pkm_result result; /* for a one-shot scenario, whose table is not cleared */
   pkm_counts counts; /* if its size is set, rows are counted here instead */
 } rig;
 

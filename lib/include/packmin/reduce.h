@@ -106,6 +106,14 @@ typedef struct {
 /* What becomes of a row whose cell index or category is out of range. It never wraps and never writes. */
 typedef enum { PKM_RAISE = 0, PKM_SKIP_NEGATIVE = 1, PKM_SKIP = 2 } pkm_out_of_range;
 
+/* Where a table is decoded to: the arguments of pkm_decode. */
+typedef struct {
+  size_t size;
+  const void *fill;
+  void *values;
+  int64_t *rows;
+} pkm_result;
+
 /* Rows first_row, first_row + 1, ... Applying a batch again changes nothing. */
 typedef struct {
   size_t size;
@@ -116,6 +124,9 @@ typedef struct {
   pkm_column category;  /* for pkm_points on a canvas with categories: any integer type */
   uint32_t features; /* for pkm_scatter: values in a row, by default 1; feature f goes to cell index * features + f */
   pkm_out_of_range out_of_range;
+  /* If given to pkm_scatter or pkm_points, this batch is the whole reduction, and is decoded there. The table's words
+   * are then scratch: they need no clearing, and hold nothing afterwards. On a GPU, a small batch takes one launch. */
+  const pkm_result *result;
 } pkm_batch;
 
 typedef enum { PKM_LINEAR = 0, PKM_LOG = 1 } pkm_scale;

@@ -69,6 +69,15 @@ Slice first_slice_of(const Offer *offer) {
   return first_slice(batch->call, batch->rows, weight, least);
 }
 
+bool is_one_piece(const Offer *offer) {
+  uint64_t rows = first_slice_of(offer).count;
+  for (int i = 0; i < COLUMNS && offer->layer_count == 1; i++) {
+    Cursor cursor = offer->layers[0].columns[i];
+    rows_at(&cursor, 0, &rows);
+  }
+  return offer->layer_count == 1 && rows == offer->batch->rows;
+}
+
 static pkm_status run_library(const Offer *offer, pkm_batch *rows, const pkm_column *columns, pkm_error *error) {
   const pkm_table *table = &offer->table;
   const pkm_canvas *canvas = &offer->batch->canvas;
@@ -86,8 +95,8 @@ static pkm_status run_library(const Offer *offer, pkm_batch *rows, const pkm_col
 /* Rows that are out of range are counted up over the pieces of a batch, and raised at its end. */
 static bool tally(Offer *offer, pkm_status status, const pkm_error *error) {
   if (status != PKM_OUT_OF_RANGE) return succeeded(status, error);
-  if (offer->stray_count == 0) offer->lowest_stray = error->lowest_row;
-  offer->stray_count += error->row_count;
+  if (offer->out_of_range_count == 0) offer->lowest_out_of_range = error->lowest_row;
+  offer->out_of_range_count += error->row_count;
   return true;
 }
 
@@ -101,6 +110,7 @@ static bool offer_layer(Offer *offer, Layer *layer, uint64_t row, uint64_t end) 
     piece.valid = columns[VALID].data;
     piece.features = (uint32_t)features_of(layer->columns[VALUES].buffer);
     piece.out_of_range = offer->batch->out_of_range;
+    piece.result = offer->result;
     pkm_error error;
     pkm_status status;
     WITHOUT_GIL(status = run_library(offer, &piece, columns, &error));
@@ -124,9 +134,9 @@ bool end_offer(Offer *offer) {
     WITHOUT_GIL(status = pkm_finish(&offer->context, &error));
     TRY(tally(offer, status, &error));
   }
-  if (offer->stray_count == 0) return true;
+  if (offer->out_of_range_count == 0) return true;
   REFUSE(IndexError,
          "the index or category is out of range in %llu row%s, first in row %llu; the other rows were applied",
-         (unsigned long long)offer->stray_count, offer->stray_count == 1 ? "" : "s",
-         (unsigned long long)offer->lowest_stray);
+         (unsigned long long)offer->out_of_range_count, offer->out_of_range_count == 1 ? "" : "s",
+         (unsigned long long)offer->lowest_out_of_range);
 }

@@ -23,7 +23,8 @@ typedef struct {
   Layer whole;            /* the only layer of a batch with no nulls */
   Layer *layers;
   Py_ssize_t layer_count;
-  uint64_t stray_count, lowest_stray;
+  uint64_t out_of_range_count, lowest_out_of_range;
+  const pkm_result *result; /* for a batch of one piece, if the library is to clear and decode the table too */
 } Offer;
 
 bool prepare_offer(Offer *offer, const Batch *batch, const pkm_table *table, bool is_count, uint64_t first_row);
@@ -31,6 +32,9 @@ bool prepare_offer(Offer *offer, const Batch *batch, const pkm_table *table, boo
 bool start_offer(Offer *offer, char *scratch);
 
 Slice first_slice_of(const Offer *offer);
+
+/* Whether the batch goes to the library in a single call. */
+bool is_one_piece(const Offer *offer);
 
 /* As EACH_SLICE, for the batch's rows. */
 #define EACH_SLICE_OF(slice, offer) for (Slice slice = first_slice_of(offer); !slice.is_over; next_slice(&slice))

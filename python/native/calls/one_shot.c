@@ -17,6 +17,21 @@ static bool offer_all(Offer *offer, char *workspace) {
   return !PyErr_Occurred();
 }
 
+/* On the CPU, a large table is cleared and decoded in slices, so that Ctrl-C is seen. */
+static bool reduce(Offer *offer, char *workspace, const Result *result) {
+  Call *call = offer->batch->call;
+  const pkm_table *table = &offer->table;
+  if (!is_one_piece(offer) || first_slice(call, table->cells, table->n, 1).count < table->cells) {
+    return clear_slots(call, table) && offer_all(offer, workspace) && decode_slots(call, table, result);
+  }
+  pkm_result arrays = {sizeof arrays, result->fill.value, data_of(result->arrays.values),
+                       (int64_t *)result->arrays.numbers->data};
+  offer->result = &arrays;
+  bool is_done = offer_all(offer, workspace);
+  offer->result = NULL;
+  return is_done;
+}
+
 /* A look-up in a column of no elements writes only where a row is -1. */
 static bool renumber_empty(Call *call, Buffer *rows, int64_t number) {
   pkm_context context = context_of(call);
@@ -46,9 +61,8 @@ PyObject *py_select(PyObject *self, PyObject *arguments) {
   TRY(scratch(call, workspace_offset + offer.scratch_bytes, &memory));
   offer.table.words = memory;
 
-  TRY(clear_slots(call, &offer.table) && offer_all(&offer, past(memory, workspace_offset, 1)));
-  TRY(decode_slots(call, &offer.table, &result) &&
-      (empty_row == -1 || renumber_empty(call, result.arrays.numbers, empty_row)));
+  TRY(reduce(&offer, past(memory, workspace_offset, 1), &result));
+  TRY(empty_row == -1 || renumber_empty(call, result.arrays.numbers, empty_row));
   TRY(end_offer(&offer));
   const Pair *arrays = &result.arrays;
   OWNED PyObject *values =
