@@ -24,6 +24,7 @@ cc_binary(
 
 ON_GPU = {
     "argmin_kernel": "//:header",
+    "exact_sum": "//:header",
     "latest_event": "//:header",
     "racy": "//:stress",
     "recurrence": "//:dense_header",

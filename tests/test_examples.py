@@ -42,6 +42,11 @@ def test_the_five_line_kernel_gives_ties_to_the_lowest_row():
 
 
 @pytest.mark.gpu
+def test_small_charges_survive_large_ones_that_cancel():
+    assert example("exact_sum") == "1250 3750\n"
+
+
+@pytest.mark.gpu
 def test_plain_c_reduces_points_on_a_gpu():
     assert example("points_on_gpu") == "left: rows 2 0; right: rows 1 -1\n"
 

@@ -33,11 +33,7 @@ PKMI_INLINE unsigned pkmi_bound(int mode, pkm_wide base, pkm_wide worst) {
   if (pkm_wide_less(worst, base)) worst = base;
   int upper = !(mode & PKMI_WIDE) || worst.hi != base.hi;
   pkmi_u64 distance = upper ? worst.hi - base.hi : worst.lo - base.lo;
-#ifdef __CUDA_ARCH__
-  int length = 64 - __clzll((long long)(distance | 1));
-#else
-  int length = 64 - __builtin_clzll(distance | 1);
-#endif
+  int length = 64 - pkmi_leading_zeros(distance | 1);
   /* The bits above the shift and the flag hold the distance's leading digits, plus one. */
   unsigned low_bits = mode & PKMI_WIDE ? 127 : 63;
   unsigned shift = length > 16 ? (unsigned)length - 16 : 0;

@@ -71,6 +71,7 @@ PKMI_INLINE void offer_rows(int mode, const pkmi_reducer *reducer, const pkmi_cp
   }
   /* Under last, later rows win: taking them first lets the others lose at a look. */
   for (unsigned k = 0; k < survivor_count; k++) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it takes a comparison to be more than 1 */
     unsigned i = survivors[select->table.op == PKM_LAST ? survivor_count - 1 - k : k];
     pkm_wide word = mode & PKMI_WIDE ? pkmi_halves(words->hi[i], words->lo[i]) : pkmi_lift(words->hi[i]);
     pkmi_u64 cell = cells[i] * features + feature;

@@ -1,4 +1,4 @@
-/* Packmin: deterministic atomic argmin, argmax, first, last and top-n. SPDX-License-Identifier: Apache-2.0
+/* Packmin: deterministic atomic argmin, argmax, first, last, top-n and sums. SPDX-License-Identifier: Apache-2.0
  *
  * A word packs a value's order key above its row number, and a cell keeps its n smallest distinct words. That is
  * commutative, associative and idempotent, so a table has the same bytes whatever order the threads ran in.
@@ -10,6 +10,7 @@
  *
  * - Clear a table with memset(0xFF). An empty slot decodes to row -1.
  * - Equal values go to the lowest row. -0.0 equals +0.0. NaN is skipped unless PKM_PROPAGATE_NAN is given.
+ * - pkm_add_f32 and pkm_add_f64 replace atomicAdd, with an exact sum. Clear their cells with memset(0).
  * - Offers order no other memory: read a table after its writers have finished (a kernel's end, a barrier, a join).
  * - Slots may be in global, shared or host memory, but one GPU or the CPU writes a table, never both at once.
  *
@@ -26,5 +27,6 @@
 #define PKM_VERSION (PKM_VERSION_MAJOR * 10000 + PKM_VERSION_MINOR * 100 + PKM_VERSION_PATCH)
 
 #include "packmin/detail/offer.h"
+#include "packmin/detail/sum.h"
 
 #endif

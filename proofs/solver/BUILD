@@ -94,3 +94,22 @@ solver_test(
     ("narrow_bound_that_forgets_the_row", "narrow", "worst.hi = worst.hi >> 32 << 32;"),
     ("wide_bound_that_forgets_the_row", "wide", "worst.lo = 1;"),
 ]]
+
+solver_test(
+    name = "sums_test",
+    ir = "subjects.ll",
+)
+
+[broken_solver_proof(
+    name = name,
+    case = case,
+    claims = "sums_test.py",
+    file = "digits.h",
+    new = new,
+    old = old,
+    sentence = sentence,
+) for name, case, old, new, sentence in [
+    ("split_that_misplaces_denormals", "splitting and f32", "(exponent ? exponent : 1)", "exponent", "splitting is exact"),
+    ("sum_that_loses_a_borrow", "overflow", "? ~0ULL : 1;", "? 0 : 1;", "no carry is lost"),
+    ("rounding_of_ties_away_from_zero", "rounding and f32", " && (kept & 1)", "", "rounding is right"),
+]]

@@ -68,3 +68,24 @@ unsigned bound_of(int mode, number base, number worst) {
 int bound_rejects(int mode, number base, unsigned bound, number word) {
   return pkmi_bound_rejects(mode, to_inner(mode, base), bound, to_inner(mode, word));
 }
+
+/* In these, `is_f64` is 0 or 1. */
+static pkmi_format format(int is_f64) { return pkmi_format_of(is_f64 ? PKMI_F64 : PKMI_F32); }
+
+unsigned split_digit(int is_f64, pkmi_u64 bits) { return pkmi_split(format(is_f64), bits).digit; }
+pkmi_u64 split_low(int is_f64, pkmi_u64 bits) { return pkmi_split(format(is_f64), bits).low; }
+pkmi_u64 split_high(int is_f64, pkmi_u64 bits) { return pkmi_split(format(is_f64), bits).high; }
+unsigned digits_in_cell(int is_f64) {
+  return is_f64 ? PKMI_DIGITS_IN((pkm_sum_f64 *)0) : PKMI_DIGITS_IN((pkm_sum_f32 *)0);
+}
+pkmi_u64 overflow(pkmi_u64 before, pkmi_u64 amount) { return pkmi_overflow(before, amount); }
+pkmi_u32 digit_kept(pkmi_u64 word, int negates, long long carry) { return pkmi_carry_digit(word, negates, &carry); }
+
+long long digit_carried(pkmi_u64 word, int negates, long long carry) {
+  pkmi_carry_digit(word, negates, &carry);
+  return carry;
+}
+
+pkmi_u64 rounded(int is_f64, pkmi_u64 significand, int exponent) {
+  return pkmi_round(format(is_f64), significand, exponent);
+}

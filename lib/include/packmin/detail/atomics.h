@@ -48,6 +48,13 @@ PKMI_INLINE pkmi_u64 pkmi_cas_acquire_64(pkmi_u64 *at, pkmi_u64 expected, pkmi_u
 
 PKMI_INLINE pkmi_u64 pkmi_min_64(pkmi_u64 *at, pkmi_u64 value) { return atomicMin(at, value); }
 
+PKMI_INLINE pkmi_u64 pkmi_add_64(pkmi_u64 *at, pkmi_u64 value) { return atomicAdd(at, value); }
+
+PKMI_INLINE pkmi_u32 pkmi_add_32(pkmi_u32 *at, pkmi_u32 value) { return atomicAdd(at, value); }
+
+/* Only the lower half is touched, since shared memory has no 64-bit form. */
+PKMI_INLINE void pkmi_or_64(pkmi_u64 *at, pkmi_u32 bits) { atomicOr((pkmi_u32 *)at, bits); }
+
 PKMI_INLINE pkmi_u32 pkmi_load_32(const pkmi_u32 *at) {
   pkmi_u32 found;
   asm volatile("ld.relaxed.gpu.u32 %0, [%1];" : "=r"(found) : "l"(at) : "memory");
@@ -116,6 +123,12 @@ PKMI_INLINE pkmi_u64 pkmi_cas_64(pkmi_u64 *at, pkmi_u64 expected, pkmi_u64 desir
   __atomic_compare_exchange_n(at, &expected, desired, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return expected;
 }
+
+PKMI_INLINE pkmi_u64 pkmi_add_64(pkmi_u64 *at, pkmi_u64 value) {
+  return __atomic_fetch_add(at, value, __ATOMIC_RELAXED);
+}
+
+PKMI_INLINE void pkmi_or_64(pkmi_u64 *at, pkmi_u32 bits) { __atomic_fetch_or(at, bits, __ATOMIC_RELAXED); }
 
 PKMI_INLINE pkmi_u32 pkmi_load_32(const pkmi_u32 *at) { return __atomic_load_n(at, __ATOMIC_RELAXED); }
 
