@@ -15,6 +15,7 @@ from dask.diagnostics import ProgressBar
 from dask.sizeof import sizeof
 
 from frames import CANVAS, TWO_PIXELS, B, assert_same, everything, frame, spy_on, three_points
+from packmin import Table
 from packmin.datashader import Canvas, _merge, _partial
 
 FRAME = frame()
@@ -126,10 +127,19 @@ def test_rows_alone_and_names_that_are_not_strings_are_as_on_pandas():
 
 def test_a_task_uses_one_thread_and_a_plain_frame_the_default(monkeypatch):
     calls = set()
-    for module, name in [(_partial, "points"), (_partial, "count_points"), (_partial, "lookup"), (_merge, "scatter")]:
-        spy_on(monkeypatch, module, name, lambda name, options: calls.add((name, options.get("threads"))))
+    watched = {
+        _partial: ["points", "count_points", "lookup", "rows_of", "host_result"],
+        _merge: ["scatter", "rows_of"],
+        Table: ["add_points", "merge"],
+    }
+    for owner, names in watched.items():
+        for name in names:
+            spy_on(monkeypatch, owner, name, lambda name, options: calls.add((name, options.get("threads"))))
     points(partitioned([300]))
-    assert calls == {("points", 1), ("count_points", 1), ("lookup", 1), ("scatter", 1)}
+    as_tables = {(name, 1) for name in ("add_points", "count_points", "lookup", "rows_of", "merge", "host_result")}
+    assert calls == as_tables
+    points(of_parts(FRAME, FRAME.astype({"i": float})))
+    assert calls == as_tables | {("scatter", 1)}
     calls.clear()
     points(FRAME)
     assert calls == {("points", None), ("count_points", None), ("lookup", None)}
@@ -173,7 +183,7 @@ def test_one_partition_and_a_table_for_each_level_of_the_tree_are_held_at_a_time
     with dask.config.set(scheduler="sync"), Callback(posttask=measure):
         points(partitioned(range(5, 640, 5)), ds.where(ds.min("v"), "other"), plot_width=100, plot_height=100)
     assert max(frames) == 1
-    assert 2 <= max(tables) // (100 * 100 * (4 + 8 + 8)) <= np.log2(128) + 1
+    assert 2 <= max(tables) // (100 * 100 * (8 + 8)) <= np.log2(128) + 1
 
 
 def test_dasks_progress_bar_follows_it():

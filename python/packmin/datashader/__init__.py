@@ -62,7 +62,7 @@ class Canvas(_Base):  # type: ignore[misc, valid-type]
             frame = Frame(source)
             coordinates = [Coordinate(name, frame.column(name).dtype, frame.column(name).zone) for name in (x, y)]
             job = self._job(coordinates, outputs, lambda wanted: [c.ends_of(frame.column(c.name)) for c in wanted])
-            return as_xarray(job, reduce_frame(job, frame, on_host=False))
+            return as_xarray(job, reduce_frame(job, frame, will_merge=False))
 
         from . import _dask
 

@@ -9,9 +9,15 @@ from .._arrays import download, upload
 from .._batches import take_axis
 from .._columns import to_host as from_cupy
 from .._libraries import CUPY
-from .._native import by_pixel, count, working_on
+from .._native import Call, by_pixel, count, working_on
+from .._places import Place
 from .._ranges import Range
+from .._table import Table
 from .._types import BFLOAT16, Array, DType, as_float64
+
+
+def place_of(array: Array) -> Place:
+    return working_on(None, array).place
 
 
 def on_gpu(array: Array) -> bool:
@@ -20,7 +26,7 @@ def on_gpu(array: Array) -> bool:
 
 def gives_cupy(array: Array) -> bool:
     """Whether Packmin's results for this array are CuPy's."""
-    return working_on(None, array).place.library is CUPY
+    return place_of(array).library is CUPY
 
 
 def dtype_and_shape(name: str, array: Array) -> tuple[DType, tuple[int, ...]]:
@@ -41,6 +47,24 @@ def to_host(name: str, array: Array) -> NDArray[Any]:
 def to_device_of(model: Array, array: NDArray[Any]) -> Array:
     with working_on(None, model) as call:
         return call.give(upload(call, array))
+
+
+def words_of(table: Table) -> NDArray[Any]:
+    """A host table's own memory, only to be read."""
+    return table._state.words.array  # type: ignore[no-any-return]
+
+
+def rows_of(table: Table, threads: int | None = None) -> Array:
+    """A table's rows alone, which need no library that has its dtype."""
+    with Call(table._state.last_place, threads) as call:
+        return call.give(table._decode(call)[1])
+
+
+def host_result(table: Table, threads: int | None = None) -> tuple[NDArray[Any] | None, NDArray[Any]]:
+    """A host table's values and rows, as `to_host` would give them."""
+    with Call(Place(), threads) as call:
+        values, rows = table._decode(call)
+    return None if values is None else to_host("a result", values), rows.array
 
 
 def count_points(

@@ -61,13 +61,13 @@ def reduce_in_tree(job: Job, source: Any, names: list[Any]) -> Any:
 
 
 def _reduce(job: Job, partition: Any) -> Partial:
-    return reduce_frame(job, Frame(partition), on_host=True, **_IN_A_TASK)
+    return reduce_frame(job, Frame(partition), will_merge=True, **_IN_A_TASK)
 
 
 def _finish(job: Job, unknown: list[Any], partial: Partial) -> Any:
     """Datashader sorts the categories that a Dask frame does not know ahead."""
     categories = partial.categories | {key: sorted(partial.categories[key]) for key in unknown}
-    return as_xarray(job, with_categories(partial, categories))
+    return as_xarray(job, with_categories(partial, categories), **_IN_A_TASK)
 
 
 def _tree(source: Any, names: list[Any], label: str, leaf: Callable[..., Any], join: Callable[..., Any]) -> Any:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import scatter
-from ._partial import Layer, Partial
+from .. import Table, scatter
+from ._core import rows_of, words_of
+from ._partial import Layer, PackedLayer, Partial, unpacked
 from ._plan import Selector
 
 
@@ -18,12 +19,35 @@ def merge(left: Partial, right: Partial, **options: Any) -> Partial:
     left, right = with_categories(left, categories), with_categories(right, categories)
     if not (left.rows and right.rows):
         return left if left.rows else right
-    layers = {key: _merge_layers(key, left.layers[key], right.layers[key], left.rows, options) for key in left.layers}
+    layers: dict[Selector, Layer | PackedLayer] = {}
+    for key, ours in left.layers.items():
+        theirs = right.layers[key]
+        if isinstance(ours, PackedLayer) and isinstance(theirs, PackedLayer) and ours.table.dtype == theirs.table.dtype:
+            layers[key] = _merge_tables(ours, theirs, left.rows, options)
+        else:
+            layers[key] = _merge_layers(key, unpacked(ours, **options), unpacked(theirs, **options), left.rows, options)
     return Partial(left.rows + right.rows, categories, layers)
 
 
+def _merge_tables(left: PackedLayer, right: PackedLayer, offset: int, options: dict[str, Any]) -> PackedLayer:
+    table = left.table.to("cpu")
+    table.merge(right.table, offset, **options)
+    if not left.carried:
+        return PackedLayer(table, {})
+    from_right = rows_of(table, **options) >= offset
+    if table.n is None:
+        return PackedLayer(
+            table, {name: np.where(from_right, right.carried[name], ours) for name, ours in left.carried.items()}
+        )
+    # A merge keeps each side's order, so a cell's k-th row from one side is that side's k-th.
+    places = np.where(from_right, table.n + from_right.cumsum(-1), (~from_right).cumsum(-1)) - 1
+    both = {name: np.concatenate([ours, right.carried[name]], -1) for name, ours in left.carried.items()}
+    return PackedLayer(table, {name: np.take_along_axis(array, places, -1) for name, array in both.items()})
+
+
 def _merge_layers(selector: Selector, left: Layer, right: Layer, offset: int, options: dict[str, Any]) -> Layer:
-    """Both sides' slots are reduced as rows, in an order that breaks ties as their own rows would."""
+    """Counts, or sides whose dtypes may differ. Their slots are reduced as rows, in an order that breaks ties as their
+    own rows would."""
     if left.rows is None:
         return Layer(left.values + right.values, None, {})
     n = selector.n or 1
@@ -76,7 +100,7 @@ def with_categories(partial: Partial, categories: dict[Any, list[Any]]) -> Parti
     return Partial(partial.rows, categories, layers)
 
 
-def _spread_layer(layer: Layer, places: list[int], count: int) -> Layer:
+def _spread_layer(layer: Layer | PackedLayer, places: list[int], count: int) -> Layer | PackedLayer:
     def spread(array: NDArray[Any] | None, blank: Any) -> NDArray[Any] | None:
         if array is None:
             return None
@@ -85,4 +109,8 @@ def _spread_layer(layer: Layer, places: list[int], count: int) -> Layer:
         return wider
 
     carried = {name: spread(array, np.nan) for name, array in layer.carried.items()}
+    if isinstance(layer, PackedLayer):
+        old, words = layer.table, spread(words_of(layer.table), 2**64 - 1)
+        table = Table.from_words(words, old.dtype, old.op, old.n, wide=old._description.wide, next_row=old.next_row)
+        return PackedLayer(table, carried)
     return Layer(spread(layer.values, 0), spread(layer.rows, -1), carried)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import lookup, points
+from .. import Table, lookup, points
 from .._types import Array, as_float64
 from ._arrow import library_name
 from ._categories import take_categories
 from ._columns import Column, Frame
-from ._core import count_points, gives_cupy, to_device_of, to_host
+from ._core import count_points, gives_cupy, host_result, place_of, rows_of, to_device_of, to_host, words_of
 from ._plan import Job, Selector
 
 
@@ -24,26 +24,40 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class PackedLayer:
+    """A layer that has yet to merge. Its values and rows are still a table on the host, which merges far faster."""
+
+    table: Table
+    carried: dict[Any, Array]
+
+
+def unpacked(layer: Layer | PackedLayer, **options: Any) -> Layer:
+    return layer if isinstance(layer, Layer) else Layer(*host_result(layer.table, **options), layer.carried)
+
+
+@dataclass(frozen=True)
 class Partial:
     rows: int  # numbered from 0
     categories: dict[Any, list[Any]]
-    layers: dict[Selector, Layer]
+    layers: dict[Selector, Layer | PackedLayer]
 
     def __sizeof__(self) -> int:
         """Dask decides by it where to merge, and what to spill."""
-        layers = self.layers.values()
-        arrays = (array for layer in layers for array in (layer.values, layer.rows, *layer.carried.values()))
+        arrays = []
+        for layer in self.layers.values():
+            arrays += [layer.values, layer.rows] if isinstance(layer, Layer) else [words_of(layer.table)]
+            arrays += layer.carried.values()
         return sum(array.nbytes for array in arrays if array is not None)
 
 
-def reduce_frame(job: Job, frame: Frame, on_host: bool, **options: Any) -> Partial:
-    """Results stay on a GPU only as CuPy's arrays, the one kind of them that Datashader can shade. `options` go to
-    every call of Packmin."""
+def reduce_frame(job: Job, frame: Frame, will_merge: bool, **options: Any) -> Partial:
+    """Results stay on a GPU only as CuPy's arrays, the one kind of them that Datashader can shade, and only if
+    they will not merge. `options` go to every call of Packmin."""
     x = frame.column(job.x.coordinate.name)
     y = frame.column(job.y.coordinate.name, x.rows)
     canvas: dict[str, Any] = {"x_range": job.x.range_for(x), "y_range": job.y.range_for(y), "out_of_range": "skip"}
     canvas |= {"x_axis": job.x.scale, "y_axis": job.y.scale}
-    stays = gives_cupy(x.array) and not on_host
+    stays = gives_cupy(x.array) and not will_merge
 
     def export(array: Array) -> Array:
         if array is None or (stays and library_name(array) == "cupy"):
@@ -58,25 +72,37 @@ def reduce_frame(job: Job, frame: Frame, on_host: bool, **options: Any) -> Parti
         # An integer has no NaN, but only an empty slot or a missing element changes with the fill.
         return np.where(found == export(lookup(rows, column.array, 1, **options)), found, np.nan)
 
-    codes, categories, layers = {}, {}, {}
+    def look_up_all(rows: Array, names: set[Any]) -> dict[Any, Array]:
+        return {name: look_up(rows, frame.numbers(name, x.rows)) for name in names}
+
+    codes, categories = {}, {}
+    layers: dict[Selector, Layer | PackedLayer] = {}
     for categorizer in {selector.categorizer for selector in job.selectors()} - {None}:
         codes[categorizer], categories[categorizer] = take_categories(frame, categorizer, x.rows)
 
     for selector, lookups in job.selectors().items():
         by = selector.categorizer
-        columns = (x.array, y.array, _values_for(selector, frame, x.rows), job.shape)
-        settings: dict[str, Any] = {"category": codes.get(by), "categories": by and len(categories[by])}
-        settings |= canvas | options
+        given = _values_for(selector, frame, x.rows)
+        columns = (x.array, y.array, None if given is None else given.array)
+        settings = {"category": codes.get(by)} | canvas | options
+        count = None if by is None else len(categories[by])
         if selector.op == "count":
-            layers[selector] = Layer(export(count_points(*columns, **settings)), None, {})
-            continue
-        values, rows = points(*columns, op=selector.op, n=selector.n, **settings)
-        carried = {name: look_up(rows, frame.numbers(name, x.rows)) for name in lookups}
-        layers[selector] = Layer(export(values), export(rows), carried)
+            layers[selector] = Layer(export(count_points(*columns, job.shape, categories=count, **settings)), None, {})
+        elif will_merge:
+            shape = job.shape if count is None else (*job.shape, count)
+            table = Table(shape, None if given is None else given.dtype, selector.op, selector.n, place_of(x.array))
+            table.add_points(*columns, **settings)
+            rows = rows_of(table, **options) if lookups else None
+            layers[selector] = PackedLayer(
+                table if table.device == "cpu" else table.to("cpu"), look_up_all(rows, lookups)
+            )
+        else:
+            values, rows = points(*columns, job.shape, op=selector.op, n=selector.n, categories=count, **settings)
+            layers[selector] = Layer(export(values), export(rows), look_up_all(rows, lookups))
     return Partial(x.rows, categories, layers)
 
 
-def _values_for(selector: Selector, frame: Frame, rows: int) -> Array | None:
+def _values_for(selector: Selector, frame: Frame, rows: int) -> Column | None:
     if selector.column is None:
         return None
     column = frame.numbers(selector.column, rows)
@@ -85,4 +111,4 @@ def _values_for(selector: Selector, frame: Frame, rows: int) -> Array | None:
             f"column {selector.column!r} is an ordered categorical whose order is not that of its numbers: "
             f"take the {selector.op} of its codes, or convert it to numbers"
         )
-    return column.array
+    return column
