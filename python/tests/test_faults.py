@@ -5,6 +5,7 @@ import signal
 import tracemalloc
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -107,6 +108,17 @@ def test_work_that_is_cut_into_slices_gives_the_whole_result():
     )
     assert_array_equal(running, matrix.cumsum(1) + matrix[:, :1])
     assert_array_equal(total[0], running[:, 1])
+
+
+def test_last_is_sliced_from_the_end_across_chunks():
+    rows = 2**22 + 2**20
+    index = (np.arange(rows) // 2**19).astype(np.int8)
+    index[[5, -1]] = -1
+    chunks = pa.chunked_array(np.split(index, [7, 2**21, rows - 9]))
+    found = packmin.scatter(chunks, None, 10, "last", out_of_range="skip", threads=1)[1]
+    assert found.tolist() == [*range(2**19 - 1, rows - 1, 2**19), rows - 2]
+    with pytest.raises(IndexError, match="2 rows, first in row 5;"):
+        packmin.scatter(chunks, None, 10, "last", threads=1)
 
 
 FORK = """

@@ -95,7 +95,9 @@ static pkm_status run_library(const Offer *offer, pkm_batch *rows, const pkm_col
 /* Rows that are out of range are counted up over the pieces of a batch, and raised at its end. */
 static bool tally(Offer *offer, pkm_status status, const pkm_error *error) {
   if (status != PKM_OUT_OF_RANGE) return succeeded(status, error);
-  if (offer->out_of_range_count == 0) offer->lowest_out_of_range = error->lowest_row;
+  if (offer->out_of_range_count == 0 || error->lowest_row < offer->lowest_out_of_range) {
+    offer->lowest_out_of_range = error->lowest_row;
+  }
   offer->out_of_range_count += error->row_count;
   return true;
 }
@@ -121,8 +123,11 @@ static bool offer_layer(Offer *offer, Layer *layer, uint64_t row, uint64_t end) 
 }
 
 bool offer_rows(Offer *offer, const Slice *slice) {
+  /* Under last, later rows win: taking them first lets the others lose at a look. */
+  bool is_from_end = !offer->is_in_order && offer->table.op == PKM_LAST;
+  uint64_t first = is_from_end ? slice->items - slice->first - slice->count : slice->first;
   for (Py_ssize_t i = 0; i < offer->layer_count; i++) {
-    TRY(offer_layer(offer, &offer->layers[i], slice->first, slice->first + slice->count));
+    TRY(offer_layer(offer, &offer->layers[i], first, first + slice->count));
   }
   return true;
 }

@@ -15,8 +15,9 @@ typedef struct {
 
 typedef struct {
   const Batch *batch;
-  pkm_table table; /* whose words the caller sets before the first rows */
-  bool is_count;   /* the words are counts, one for each cell */
+  pkm_table table;  /* whose words the caller sets before the first rows */
+  bool is_count;    /* the words are counts, one for each cell */
+  bool is_in_order; /* the caller needs each slice to follow the one before */
   uint64_t first_row;
   pkm_context context;
   uint64_t scratch_bytes; /* a multiple of 16 */

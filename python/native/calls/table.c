@@ -150,6 +150,7 @@ static bool add_rows(Change *change, const Batch *batch, uint64_t first_row) {
   TRY(prepare_offer(&offer, batch, &change->layout.table, false, first_row));
   TRY(scratch(batch->call, offer.scratch_bytes, &workspace) && open_words(change) && start_offer(&offer, workspace));
   offer.table.words = change->words->data;
+  offer.is_in_order = true;
   EACH_SLICE_OF(slice, &offer) {
     TRY(offer_rows(&offer, &slice));
     commit(change, first_row + slice.first + slice.count);

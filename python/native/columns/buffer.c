@@ -37,6 +37,7 @@ pkm_column rows_at(Cursor *cursor, uint64_t row, uint64_t *rows) {
   if (chunk->count == 0 || *rows == 0) return column;
   uint64_t row_bytes = buffer_bytes(chunk) / (uint64_t)chunk->shape.lengths[0];
   uint64_t length;
+  if (row < cursor->first_row) *cursor = (Cursor){chunk, 0, 0};
   for (;; cursor->chunk++, cursor->first_row += length) {
     if (cursor->buffer->chunks) chunk = (Buffer *)PyTuple_GetItem(cursor->buffer->chunks, cursor->chunk);
     length = buffer_bytes(chunk) / row_bytes;

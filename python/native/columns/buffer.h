@@ -41,7 +41,7 @@ static inline uint64_t buffer_bytes(const Buffer *buffer) { return buffer->count
 
 static inline void *data_of(const Buffer *buffer) { return buffer ? buffer->data : NULL; }
 
-/* Walks forward through a buffer's rows. It starts as {buffer}, which may be NULL. */
+/* Walks through a buffer's rows, and starts over to go back. It starts as {buffer}, which may be NULL. */
 typedef struct {
   const Buffer *buffer;
   Py_ssize_t chunk;
