@@ -3,7 +3,7 @@
 import datetime
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -18,6 +18,7 @@ from ._types import Array, DType, as_float64
 Range = tuple[float, float]
 Exact = float | Fraction  # a time in another unit may be a count that float64 would round
 
+_BLOCK = 1 << 16  # elements, which stay in the cache
 _MONTHS = {"Y": 12, "M": 1}
 _SECONDS = {"W": 7 * 86400, "D": 86400, "h": 3600, "m": 60} | {
     unit: Fraction(1, 1000**power) for power, unit in enumerate(("s", "ms", "us", "ns", "ps", "fs", "as"))
@@ -57,7 +58,7 @@ def range_around(numbers: Sequence[Exact], scale: str) -> tuple[Exact, Exact]:
 
 
 def extremes(call: Call, buffer: Buffer) -> NDArray[Any]:
-    """The least and the greatest element of each chunk, or nothing if all are NaN or missing."""
+    """Some elements, among them the least and the greatest, or nothing if all are NaN or missing."""
     if buffer.missing is not None:
         present = call.take("a column", elements(call, buffer)[~buffer.missing])
         buffer = reshaped(present, None, buffer.dtype)
@@ -66,12 +67,22 @@ def extremes(call: Call, buffer: Buffer) -> NDArray[Any]:
         if not chunk.size:
             continue
         if call.gpu < 0 and chunk.dtype.kind != "V":  # NumPy's vector loops need no row, and are faster
-            ends.append(np.array([np.fmin.reduce(chunk.array, None), np.fmax.reduce(chunk.array, None)]))
+            ends += map(np.array, _ends_on_host(chunk.array.reshape(-1)))
         else:
             pair = [_native.reduce(call, reshaped(chunk, None), op, "skip", None, 1, None)[0] for op in ("min", "max")]
             ends += [download(call, end) for end in pair]
     found = np.concatenate(ends)
     return found if buffer.dtype.kind in "biu" else found[~np.isnan(as_float64(found))]
+
+
+def _ends_on_host(array: NDArray[Any]) -> Iterator[list[Any]]:
+    """Those of each block. At a signalling NaN, such as R's NA, fmin forgets what came before; a product is quiet."""
+    for start in range(0, len(array), _BLOCK):
+        block = array[start : start + _BLOCK]
+        if block.dtype in (np.float32, np.float64):
+            with np.errstate(invalid="ignore"):
+                block = block * 1
+        yield [np.fmin.reduce(block), np.fmax.reduce(block)]
 
 
 def zone_of(column: Any) -> Any:

@@ -199,3 +199,14 @@ def test_a_time_axis_has_times_for_centres_and_shades():
     durations = {"x": np.array([1, 10**4], "m8[ms]"), "y": [0, 0]}
     result = Canvas(2, 1, x_axis_type="log", strict=True).points(durations, "x", "y")
     assert_array_equal(result.x, np.array([10, 1000], "m8[ms]"))
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("rows", [4, 100, 2**16 + 7])
+def test_a_signalling_nan_hides_no_other_value(dtype, rows):
+    x = np.full(rows, 5, dtype)
+    x[[0, 1, -2]] = 1, 9, np.inf
+    x.view(f"u{x.itemsize}")[-2] += 1
+    assert packmin.data_range(x) == (1, 9)
+    x[-1] = 11
+    assert packmin.data_range(x) == (1, 11)
