@@ -6,7 +6,8 @@ import numpy as np
 
 from ._arrays import elements
 from ._native import Buffer, Call
-from ._ranges import given_range, own_range, zone_of
+from ._ranges import given_range, own_range
+from ._sources import zone_of
 from ._types import Array
 
 Axis = tuple[float, float, int, str]  # lo, hi, pixels, scale

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ._types import BFLOAT16, DType, type_name
+from ._types import BFLOAT16, DType, since_midnight, type_name
 
 
 def fill_of(fill: Any, dtype: DType) -> bytes:
     """The bytes of `fill`: by default NaN, NaT or 0. It is rounded to a float dtype, but any other must hold it
     exactly."""
+    fill = fill.as_py() if hasattr(fill, "as_py") else fill  # Arrow's scalars
     if fill is None:
         fill = {"f": np.nan, "V": np.nan, "m": "NaT", "M": "NaT"}.get(dtype.kind, 0)
     try:
@@ -72,6 +73,8 @@ def _in_own_unit(fill: Any, kind: str) -> Any:
         return np.datetime64(fill.replace(tzinfo=None)) - np.timedelta64(offset)
     if isinstance(fill, datetime.date):
         return np.datetime64(fill)
+    if isinstance(fill, datetime.time) and fill.tzinfo is None:
+        fill = since_midnight(fill)
     if isinstance(fill, datetime.timedelta):
         if fill.microseconds:
             return np.timedelta64(fill // datetime.timedelta(microseconds=1), "us")

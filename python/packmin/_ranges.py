@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import download, elements, reshaped
 from ._native import Buffer, Call, working_on
-from ._types import Array, DType, as_float64
+from ._types import Array, DType, as_float64, since_midnight
 
 Range = tuple[float, float]
 Exact = float | Fraction  # a time in another unit may be a count that float64 would round
@@ -85,13 +85,6 @@ def _ends_on_host(array: NDArray[Any]) -> Iterator[list[Any]]:
         yield [np.fmin.reduce(block), np.fmax.reduce(block)]
 
 
-def zone_of(column: Any) -> Any:
-    """The time zone of a pandas, Dask, Polars or Arrow column, or None."""
-    dtype = getattr(column, "dtype", getattr(column, "type", None))
-    dtype = getattr(dtype, "pyarrow_dtype", dtype)
-    return getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
-
-
 def given_range(name: str, ends: Any, dtype: DType, zone: Any) -> tuple[Exact, Exact]:
     """`ends` in the numbers that a column of this dtype and zone holds, in their own order. For times, those count
     the column's unit."""
@@ -117,6 +110,8 @@ def unit_ratio(old: DType, new: DType) -> Fraction:
 
 def _end_in(end: Any, dtype: DType, zone: Any) -> Exact:
     end = end.as_py() if hasattr(end, "as_py") else end  # Arrow's scalars
+    if isinstance(end, str | bytes) and dtype.kind in "mM":  # "2024" would count the column's unit
+        raise TypeError(f"{end!r} is text, which must first be parsed as a time")
     time = _as_time(end) if dtype.kind in "mM" else None
     if time is not None and np.isnat(time):
         raise ValueError("NaT is no end")
@@ -145,6 +140,8 @@ def _as_time(end: Any) -> Any:
         return np.datetime64(end.replace(tzinfo=None)) - np.timedelta64(end.utcoffset() or datetime.timedelta())
     if isinstance(end, datetime.date):
         return np.datetime64(end)
+    if isinstance(end, datetime.time) and end.tzinfo is None:
+        end = since_midnight(end)
     if isinstance(end, datetime.timedelta):
         return np.int64(end // datetime.timedelta(microseconds=1)).astype("m8[us]")  # raises where NumPy would wrap
     return np.asarray(end)[()] if getattr(getattr(end, "dtype", None), "kind", None) in ("m", "M") else None

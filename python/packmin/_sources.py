@@ -40,6 +40,15 @@ def _is_cudf_with_meaning(data: Any) -> bool:
     return bool(getattr(data, "has_nulls", False)) or data.dtype.kind in "OU"
 
 
+def zone_of(column: Any) -> Any:
+    """The time zone of a pandas, Dask, Polars or Arrow column, or None. Categories and runs have their values'."""
+    dtype = getattr(column, "dtype", getattr(column, "type", None))
+    dtype = getattr(getattr(dtype, "categories", None), "dtype", dtype)
+    dtype = getattr(dtype, "pyarrow_dtype", dtype)
+    dtype = getattr(dtype, "value_type", dtype)
+    return getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
+
+
 def column_of(name: str, data: Any) -> Column:
     if isinstance(data, Column):
         return data
@@ -137,6 +146,9 @@ def _from_numbers(name: str, data: Any) -> NDArray[Any]:
 def _from_rows(name: str, rows: Any) -> Column:
     """Rows that have masks, or dtypes, of their own. Those that are all masked have no say in the dtype."""
     columns = [column_of(name, row) for row in rows]
+    times = (row for row, column in zip(rows, columns, strict=True) if column.dtype.kind == "M")
+    if len({zone_of(row) is None for row in times if not isinstance(row, (np.ndarray, *_LISTS))}) > 1:
+        raise TypeError(f"{name} mixes times that have a zone with times that have none")
     is_blank = [column.missing is not None and bool(column.missing.all()) for column in columns]
     model = next((column for column, blank in zip(columns, is_blank, strict=True) if not blank), columns[0])
     for i in itertools.compress(range(len(columns)), is_blank):

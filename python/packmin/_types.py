@@ -1,5 +1,6 @@
 """Element types: NumPy's dtypes, and bfloat16, which NumPy lacks."""
 
+import datetime
 import functools
 from typing import Any
 
@@ -50,3 +51,8 @@ def as_float64(array: Any) -> Any:
     if array.dtype.kind in "mM":
         return np.where(np.isnat(array), np.nan, array.view(np.int64))
     return array.astype(np.float64, copy=False)
+
+
+def since_midnight(time: datetime.time) -> datetime.timedelta:
+    """A time of day, as Arrow's columns of them are read."""
+    return datetime.datetime.combine(datetime.date.min, time) - datetime.datetime.min

@@ -377,3 +377,10 @@ def test_a_bool_that_is_stored_as_2_is_only_true(kind):
     assert host(packmin.reduce(bools, "sum")[0]) == 3
     assert host(packmin.scatter(index, None, 1, "first", 4, valid=bools)[1]).tolist() == [[0, 1, 3, -1]]
     assert packmin.data_range(bools) == (0, 1)
+
+
+def test_a_list_may_not_mix_times_with_and_without_a_zone():
+    times = pd.Series(pd.date_range("2024-01-01", periods=2, tz="Asia/Tokyo"))
+    assert packmin.reduce([times, times.dt.tz_convert("UTC")], "max")[1].tolist() == [1, 1]
+    with pytest.raises(TypeError, match="matrix mixes times that have a zone"):
+        packmin.reduce([times, times.dt.tz_localize(None)])

@@ -2,6 +2,7 @@ import datetime
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import packmin
@@ -88,3 +89,17 @@ def test_a_fill_that_the_type_cannot_hold_is_refused(fill, dtype):
 def test_a_fill_past_the_greatest_bfloat16_is_refused():
     with pytest.raises(ValueError, match="which bfloat16 cannot hold"):
         packmin.Table(1, "bfloat16").result(fill=3.4e38)
+
+
+@pytest.mark.parametrize(
+    ("fill", "expected"),
+    [
+        (pa.scalar(2**60 + 1), np.int64(2**60 + 1)),
+        (pa.scalar(2**60 + 1, pa.timestamp("ns", "Asia/Tokyo")), np.datetime64(2**60 + 1, "ns")),
+        (pa.scalar(None, pa.int8()), np.int8(0)),
+        (datetime.time(0, 1, 2), np.timedelta64(62, "s")),
+    ],
+    ids=str,
+)
+def test_a_fill_may_be_what_an_arrow_column_holds(fill, expected):
+    assert {result() for result in empty_results(fill, expected.dtype)} == {expected}

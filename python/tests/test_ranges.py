@@ -9,6 +9,7 @@ import datashader as ds
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from datashader.core import Canvas as TheirCanvas
 from numpy.testing import assert_array_equal
@@ -210,3 +211,31 @@ def test_a_signalling_nan_hides_no_other_value(dtype, rows):
     assert packmin.data_range(x) == (1, 9)
     x[-1] = 11
     assert packmin.data_range(x) == (1, 11)
+
+
+@pytest.mark.parametrize(
+    "encoded",
+    [
+        lambda times: times.astype("category"),
+        lambda times: pa.array(times).dictionary_encode(),
+        lambda times: pd.Series(pd.arrays.ArrowExtensionArray(pa.array(times).dictionary_encode())),
+        lambda times: pc.run_end_encode(pa.array(times)),
+    ],
+    ids=["categorical", "dictionary", "pandas on Arrow", "runs"],
+)
+def test_encoded_times_keep_their_zone(last_rows, encoded):
+    days = pd.date_range("2024-01-01", periods=5, tz="Asia/Tokyo")
+    x = encoded(pd.Series(days[[0, 3]]))
+    assert last_rows(x, 2, (days[0], days[4])) == [0, 1]
+    with pytest.raises(TypeError, match="only the column has a time zone"):
+        last_rows(x, 2, tuple(days[[0, 4]].tz_localize(None)))
+
+
+def test_times_of_day_take_a_range_in_their_own_terms(last_rows):
+    x = pa.array([dt.time(1), dt.time(20), dt.time(23, 0, 0, 1)])
+    assert last_rows(x, 2, (dt.time(0), pa.scalar(dt.time(23)))) == [0, 1]
+
+
+def test_text_is_no_range_for_times(last_rows):
+    with pytest.raises(TypeError, match=r"_range is .* text"):
+        last_rows(np.array(["2024-06"], "M8[s]"), 2, ("2024", "2025"))

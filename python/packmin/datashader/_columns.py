@@ -8,7 +8,7 @@ import numpy as np
 import pandas
 
 from .._columns import Column as ArrowColumn
-from .._ranges import zone_of
+from .._sources import zone_of
 from .._types import Array, DType, as_float64
 from ._arrow import without_arrow
 from ._core import dtype_and_shape, on_gpu, to_host
