@@ -47,7 +47,16 @@ class _Array(NamedTuple):
     dictionary: Any
 
 
-def arrow_column(name: str, data: Any) -> Column:
+@dataclass(frozen=True)
+class ArrowView:
+    """What a producer exported, which a stream does only once. It tells the device, but is not yet understood."""
+
+    schema: Any
+    chunks: list[Any]
+    gpu: int | None
+
+
+def arrow_view(name: str, data: Any) -> ArrowView:
     schema, chunks = _native.view_arrow(data)
     gpus = {gpu for _, _, gpu in chunks}
     if len(gpus) > 1:
@@ -55,6 +64,11 @@ def arrow_column(name: str, data: Any) -> Column:
     gpu = next(iter(gpus), None)
     if gpu is not None and not CUPY.has_gpu():
         raise RuntimeError(f"{name} is an Arrow column on a GPU, which needs CuPy")
+    return ArrowView(schema, chunks, gpu)
+
+
+def arrow_column(name: str, view: ArrowView) -> Column:
+    schema, chunks, gpu = view.schema, view.chunks, view.gpu
     with contextlib.nullcontext() if gpu is None else CUPY.module.cuda.Device(gpu):
         chunks = chunks or [(_no_rows(_Schema(*schema)), None, None)]
         dictionaries: dict[Any, tuple[NDArray[Any], Array | None]] = {}

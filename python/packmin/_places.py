@@ -4,9 +4,10 @@ import re
 from typing import Any, NamedTuple
 
 from . import _native
+from ._arrow import ArrowView
 from ._columns import Column
 from ._libraries import CUPY, JAX, NUMPY, TORCH, Library, Stream, current_gpu, gpu_library, library_of
-from ._sources import column_of, has_arrow_device
+from ._sources import has_arrow_device, view_of
 
 
 class Place(NamedTuple):
@@ -21,10 +22,10 @@ class Place(NamedTuple):
 
 
 def locate(data: Any) -> tuple[Place, Any]:
-    """An array's place, and the array, or the column that had to be read from it to find that."""
+    """An array's place, and the array, or what it had to export to find that."""
     if has_arrow_device(data):
-        data = column_of("a column", data)
-    if isinstance(data, Column):
+        data = view_of("a column", data)
+    if isinstance(data, Column | ArrowView):
         return Place(NUMPY if data.gpu is None else CUPY, data.gpu), data
     library = library_of(data)
     gpu = library.gpu_of(data)

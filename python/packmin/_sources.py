@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrow import arrow_column
+from ._arrow import ArrowView, arrow_column, arrow_view
 from ._columns import Column, stacked
 
 _LISTS = (list, tuple, deque)
@@ -24,7 +24,7 @@ def has_arrow_device(data: Any) -> bool:
 
 def has_arrow(data: Any) -> bool:
     """What has a NumPy dtype loses nothing on its way through NumPy, and may mean something else by its Arrow form."""
-    if has_arrow_device(data):
+    if isinstance(data, ArrowView) or has_arrow_device(data):
         return True
     offers = hasattr(type(data), "__arrow_c_stream__") or hasattr(type(data), "__arrow_c_array__")
     if not offers or hasattr(type(data), "__cuda_array_interface__"):
@@ -38,6 +38,12 @@ def _is_cudf_with_meaning(data: Any) -> bool:
     if not (hasattr(type(data), "to_pylibcudf") and hasattr(type(data), "dtype")) or hasattr(data.dtype, "categories"):
         return False
     return bool(getattr(data, "has_nulls", False)) or data.dtype.kind in "OU"
+
+
+def view_of(name: str, data: Any) -> ArrowView:
+    if isinstance(data, ArrowView):
+        return data
+    return arrow_view(name, data.to_pylibcudf()[0] if _is_cudf_with_meaning(data) else data)
 
 
 def zone_of(column: Any) -> Any:
@@ -66,9 +72,13 @@ def column_of(name: str, data: Any) -> Column:
         ):
             return _from_extension(name, getattr(data, "array", data), pandas)
     if has_arrow(data):
-        return arrow_column(name, data.to_pylibcudf()[0] if _is_cudf_with_meaning(data) else data)
+        return arrow_column(name, view_of(name, data))
     array = np.asanyarray(data)
-    mask = np.ma.getmask(array) if array.dtype.names is None else np.ma.nomask
+    mask = np.ma.getmask(array)
+    if array.dtype.names is not None and mask is not np.ma.nomask:
+        if np.ascontiguousarray(mask).view(bool).any():
+            raise ValueError(f"{name} is a masked array of records, whose fields must be given one by one")
+        mask = np.ma.nomask
     return Column.of(np.asarray(array), None if mask is np.ma.nomask else mask)
 
 
@@ -87,7 +97,7 @@ def _from_extension(name: str, array: Any, pandas: Any) -> Column:
         labels = column_of(name, array.categories).on_host()
         return Column([array.codes], array.codes.dtype, array.codes < 0, labels, bool(array.ordered))
     if isinstance(array, pandas.arrays.ArrowExtensionArray):
-        return arrow_column(name, array.__arrow_array__())
+        return arrow_column(name, arrow_view(name, array.__arrow_array__()))
     missing = np.asarray(array.isna())
     if isinstance(array, pandas.arrays.IntegerArray | pandas.arrays.FloatingArray | pandas.arrays.BooleanArray):
         return Column.of(array._data, missing)  # every public way to these values copies them
@@ -130,8 +140,11 @@ def _is_array_type(kind: type) -> bool:
 
 
 def _from_numbers(name: str, data: Any) -> NDArray[Any]:
-    array = np.asarray(data)
-    if array.dtype != np.float64 or not (abs(array) >= 2**53).any():
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} has rows of several shapes") from error
+    if array.dtype not in (np.float64, np.complex128) or not (abs(array) >= 2**53).any():
         return array
     given = np.array(data, object)
     integers = [int(number) for number in given.flat if isinstance(number, int | np.integer)]

@@ -384,3 +384,20 @@ def test_a_list_may_not_mix_times_with_and_without_a_zone():
     assert packmin.reduce([times, times.dt.tz_convert("UTC")], "max")[1].tolist() == [1, 1]
     with pytest.raises(TypeError, match="matrix mixes times that have a zone"):
         packmin.reduce([times, times.dt.tz_localize(None)])
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("values", lambda column: packmin.scatter([0], column, 1)),
+        ("index", lambda column: packmin.scatter(column, None, 1, "first")),
+        ("x", lambda column: packmin.points(column, [0], None, (1, 1), op="first")),
+        ("values", lambda column: packmin.Table(1, int).add([0], column)),
+        ("rows", lambda column: packmin.lookup(column, ["a"])),
+        ("matrix", packmin.scan),
+        ("column", packmin.data_range),
+    ],
+)
+def test_the_column_that_gives_a_call_its_device_is_named_when_refused(name, call):
+    with pytest.raises(TypeError, match=f"^{name} has the Arrow type"):
+        call(pa.array([decimal.Decimal(1)]))

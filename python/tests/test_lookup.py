@@ -91,3 +91,16 @@ def test_rows_of_masked_elements_of_strings_and_of_frames_are_looked_up():
     assert packmin.lookup([2, 1, 0], chunks, -1).tolist() == [[-1, -1], [3, 4], [1, 2]]
     with pytest.raises(ValueError, match="axis of rows"):
         packmin.lookup([0], np.array(1))
+
+
+@pytest.mark.parametrize(
+    ("column", "cause"),
+    [
+        (np.ma.array([(1, 2.0)], dtype="i4,f4", mask=[(0, 1)]), "column is a masked array of records"),
+        ([1j, 2**53 + 1], "column holds 9007199254740993"),
+        ([[1, 2], [3]], "column has rows of several shapes"),
+    ],
+)
+def test_a_column_that_would_lose_something_is_refused(column, cause):
+    with pytest.raises(ValueError, match=cause):
+        packmin.lookup([0], column)
