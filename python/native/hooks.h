@@ -9,6 +9,7 @@
   X(NUMPY)           \
   X(Place)           \
   X(array_of)        \
+  X(blank_as)        \
   X(check_room)      \
   X(element_type)    \
   X(empty)           \

@@ -88,3 +88,10 @@ def zeros_and_ones(call: Call, bools: Buffer) -> Buffer:
     if highest <= 1:
         return bools
     return Buffer([upload(call, download(call, as_bytes) != 0)], bools.shape, bools.dtype, bools.missing)
+
+
+def blank_as(call: Call, column: Buffer, dtype: Any) -> Buffer:
+    """A column of nothing but nulls, such as Arrow's null type, fits any dtype. Another is returned as it is."""
+    if column.missing is None or not column.missing.all():
+        return column
+    return Buffer([upload(call, np.zeros(column.shape, dtype))], column.shape, dtype, column.missing)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._columns import Column, host_memory, module_of, stacked, to_host
+from ._columns import Column, host_memory, module_of, stacked, to_host, with_blanks
 from ._libraries import CUPY
 from ._types import Array, DType, bits_of, is_number
 
@@ -156,7 +156,8 @@ class _Reader:
         if len({child[0].endswith(":") for child in schema.children if child[0].startswith("ts")}) > 1:
             raise TypeError(f"{self.name} mixes times that have a zone with times that have none")
         fields = zip(schema.children, array.children, strict=True)
-        return stacked(self.name, [self.read(*field, array.offset, array.length) for field in fields], 1)
+        columns = [self.read(*field, array.offset, array.length) for field in fields]
+        return stacked(self.name, with_blanks(columns, [child[0] == "n" for child in schema.children]), 1)
 
     def _runs(self, schema: _Schema, array: _Array) -> Column:
         ends, values = (self.read(*child) for child in zip(schema.children, array.children, strict=True))

@@ -103,6 +103,18 @@ class Column:
         return Column(chunks, labels.dtype, self.missing, gpu=self.gpu)
 
 
+def with_blanks(columns: Sequence[Column], is_blank: Sequence[bool]) -> list[Column]:
+    """The blank ones, which hold only nulls, take the dtype and the categories of the first that is not."""
+    model = columns[is_blank.index(False) if False in is_blank else 0]
+    like = model.whole()[:0] if model.gpu is not None else np.empty(0, model.dtype)
+    return [
+        dataclasses.replace(model, chunks=[module_of(like).zeros(column.shape, like.dtype)], missing=column.missing)
+        if blank
+        else column
+        for column, blank in zip(columns, is_blank, strict=True)
+    ]
+
+
 def stacked(name: str, columns: Sequence[Column], axis: int) -> Column:
     """Columns of one shape as one array, in a dtype that holds them all exactly."""
     first = columns[0]

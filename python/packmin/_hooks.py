@@ -5,7 +5,7 @@ import sys
 from numpy import empty, ndarray
 
 from . import _native
-from ._arrays import array_of, zeros_and_ones
+from ._arrays import array_of, blank_as, zeros_and_ones
 from ._batches import layers
 from ._fills import fill_of
 from ._libraries import KNOWN_TYPES, NUMPY
@@ -20,6 +20,7 @@ __all__ = [
     "NUMPY",
     "Place",
     "array_of",
+    "blank_as",
     "check_room",
     "element_type",
     "empty",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import download, elements, reshaped, upload
+from ._arrays import blank_as, download, elements, reshaped, upload
 from ._columns import Column, to_host
 from ._native import Buffer, Call, working_on
 from ._ranges import extremes
@@ -36,7 +36,7 @@ def _take_rows(call: Call, rows: Array, column_shape: tuple[int, ...]) -> Buffer
     """As int64, with -1 for a null."""
     if not column_shape:
         raise ValueError("column has shape (), but must have an axis of rows")
-    wanted = call.take("rows", rows)
+    wanted = blank_as(call, call.take("rows", rows), np.int64)
     if wanted.size and wanted.dtype.kind not in "iu":
         raise TypeError(f"rows has dtype {type_name(wanted.dtype)}, but must be an integer")
     for row in extremes(call, wanted).tolist():

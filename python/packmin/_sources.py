@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrow import ArrowView, arrow_column, arrow_view
-from ._columns import Column, stacked
+from ._columns import Column, stacked, with_blanks
 
 _LISTS = (list, tuple, deque)
 _NUMBERS = (int, float, complex, np.bool_, np.integer, np.inexact)
@@ -163,8 +163,4 @@ def _from_rows(name: str, rows: Any) -> Column:
     if len({zone_of(row) is None for row in times if not isinstance(row, (np.ndarray, *_LISTS))}) > 1:
         raise TypeError(f"{name} mixes times that have a zone with times that have none")
     is_blank = [column.missing is not None and bool(column.missing.all()) for column in columns]
-    model = next((column for column, blank in zip(columns, is_blank, strict=True) if not blank), columns[0])
-    for i in itertools.compress(range(len(columns)), is_blank):
-        zeros = np.zeros(columns[i].shape, model.dtype)
-        columns[i] = Column([zeros], model.dtype, columns[i].missing, model.labels, model.is_ordered)
-    return stacked(name, columns, 0)
+    return stacked(name, with_blanks(columns, is_blank), 0)

@@ -401,3 +401,30 @@ def test_a_list_may_not_mix_times_with_and_without_a_zone():
 def test_the_column_that_gives_a_call_its_device_is_named_when_refused(name, call):
     with pytest.raises(TypeError, match=f"^{name} has the Arrow type"):
         call(pa.array([decimal.Decimal(1)]))
+
+
+@pytest.mark.parametrize("nulls", [pa.nulls(2), np.ma.masked_all(2), pd.array([None] * 2, "Float32")], ids=type)
+def test_a_column_of_nulls_fits_any_dtype(nulls):
+    assert packmin.scatter(nulls, [1, 2], 1)[1].tolist() == [-1]
+    assert packmin.scatter([0, 0], [1, 2], 1, valid=nulls)[1].tolist() == [-1]
+    assert packmin.points([0, 0], [0, 0], [1, 2], (1, 1), category=nulls, categories=1)[1].tolist() == [[[-1]]]
+    assert packmin.lookup(nulls, [5], 7).tolist() == [7, 7]
+    for dtype in ("i8", "M8[s]", "bool"):
+        table = packmin.Table(1, dtype)
+        table.add([0, 0], nulls)
+        table.add([0], np.ones(1, dtype))
+        assert table.result()[1].tolist() == [2]
+
+
+def test_a_column_with_one_value_among_nulls_keeps_its_dtype():
+    column = pa.array([None, 0.0])
+    with pytest.raises(TypeError, match="index has dtype float64"):
+        packmin.scatter(column, [1, 2], 1)
+    with pytest.raises(TypeError, match="values has dtype float64"):
+        packmin.Table(1, int).add([0, 0], column)
+
+
+@pytest.mark.parametrize("value", [B + 1, datetime.date(2024, 1, 1)])
+def test_a_frames_column_of_the_null_type_has_no_say_in_its_dtype(value):
+    values, columns = packmin.reduce(pa.table({"a": pa.nulls(1), "b": [value]}))
+    assert (values.tolist(), columns.tolist()) == ([value], [1])

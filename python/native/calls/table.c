@@ -3,6 +3,7 @@
 #include "python/native/calls/calls.h"
 #include "python/native/calls/offer.h"
 #include "python/native/calls/slots.h"
+#include "python/native/hooks.h"
 #include "python/native/memory.h"
 
 typedef struct {
@@ -122,6 +123,19 @@ static PyObject *end_change(Change *change, bool has_succeeded) {
   return finish_call(change->call) && has_succeeded ? none() : NULL;
 }
 
+/* Values that are all missing take the table's dtype. */
+static bool fit_nulls(const Layout *layout, Batch *batch) {
+  Buffer *given = batch->columns[VALUES];
+  if (!given || !given->missing || !layout->type.dtype) return true;
+  int is_same = same_type(&layout->type, &given->type);
+  if (is_same) return is_same > 0;
+  PyObject *fitted = PyObject_CallFunctionObjArgs(hooks.blank_as, batch->call, given, layout->type.dtype, NULL);
+  TRY(fitted);
+  batch->columns[VALUES] = (Buffer *)fitted;
+  Py_DECREF((PyObject *)given);
+  return true;
+}
+
 static bool check_values(const Layout *layout, const Batch *batch) {
   const Buffer *values = batch->columns[VALUES];
   const Shape *shape = &layout->shape;
@@ -162,7 +176,8 @@ static bool add_rows(Change *change, const Batch *batch, uint64_t first_row) {
 static PyObject *py_add(Table *table, PyObject *arguments) {
   Batch *batch;
   PyObject *given;
-  TRY(PyArg_ParseTuple(arguments, "O!O", batch_type, &batch, &given) && check_values(&table->layout, batch));
+  TRY(PyArg_ParseTuple(arguments, "O!O", batch_type, &batch, &given));
+  TRY(fit_nulls(&table->layout, batch) && check_values(&table->layout, batch));
   OWNED PyObject *number = given == Py_None ? PyLong_FromUnsignedLongLong(table->next_row) : retained(given);
   uint64_t first_row;
   TRY(number && whole_number("first_row", number, 0, WIDE_ROWS - (int64_t)batch->rows, &first_row));

@@ -62,6 +62,11 @@ Buffer *take_column(Call *call, const char *name, PyObject *data, int64_t rows, 
     if (rows == ANY_ROWS) REFUSE(ValueError, "%s has shape %S, but must have shape (rows,)", name, shape);
     REFUSE(ValueError, "%s has shape %S, but must have shape (%lld,)", name, shape, (long long)rows);
   }
+  if (*kinds && !strchr(kinds, column->type.kind) && column->missing) {
+    OWNED Buffer *given = column;
+    column = (Buffer *)PyObject_CallFunction(hooks.blank_as, "OOs", call, given, *kinds == 'b' ? "bool" : "int64");
+    TRY(column);
+  }
   if (!*kinds || strchr(kinds, column->type.kind)) return retained(column);
   if (column->count == 0) return empty_integers(call, name, &column->shape); /* an empty list is float64 */
   OWNED PyObject *dtype = type_name(&column->type);
