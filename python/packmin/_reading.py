@@ -55,6 +55,11 @@ def _from_column(call: Call, name: str, column: Column, role: str) -> Buffer:
     if column.gpu != call.place.gpu:
         raise _elsewhere(call, name, column.gpu)
     is_ranked = role == "ranks" and column.has_own_order
+    if role == "keys" and column.labels is not None and _are_whole_floats(column.labels):
+        raise TypeError(
+            f"{name} has categories that are whole numbers of dtype {column.labels.dtype}, which could be the keys or "
+            "stand for their positions: convert them to integers, or use the codes"
+        )
     if column.labels is not None and not is_ranked and (role != "keys" or column.labels.dtype.kind in "iu"):
         _check_dtype(name, column.labels)
         column = column.decoded()
@@ -68,6 +73,11 @@ def _from_column(call: Call, name: str, column: Column, role: str) -> Buffer:
     if len(chunks) == 1 and missing is None and not is_ranked and chunks[0].dtype == column.dtype:
         return chunks[0]
     return Buffer(chunks, column.shape, column.dtype, missing, column.labels if is_ranked else None)
+
+
+def _are_whole_floats(labels: NDArray[Any]) -> bool:
+    """As pandas makes of integers with a gap."""
+    return labels.dtype.kind == "f" and len(labels) > 0 and bool((labels == np.trunc(labels)).all())
 
 
 def _check_dtype(name: str, array: Array) -> None:

@@ -428,3 +428,14 @@ def test_a_column_with_one_value_among_nulls_keeps_its_dtype():
 def test_a_frames_column_of_the_null_type_has_no_say_in_its_dtype(value):
     values, columns = packmin.reduce(pa.table({"a": pa.nulls(1), "b": [value]}))
     assert (values.tolist(), columns.tolist()) == ([value], [1])
+
+
+def test_integer_keys_that_a_gap_made_floats_are_not_taken_for_positions():
+    with pytest.raises(TypeError, match="index has categories that are whole numbers of dtype float64"):
+        packmin.scatter(pd.Series([5, 2, None]).astype("category"), [1, 2, 3], 6)
+    assert packmin.scatter(pd.Categorical([0.5, 0.25, None]), [1, 2, 3], 2)[1].tolist() == [1, 0]
+
+
+def test_a_coordinate_that_is_a_bool_stored_as_2_is_1():
+    bools = np.uint8([0, 2]).view(bool)
+    assert packmin.points(bools, bools, None, (2, 2), op="first")[1].tolist() == [[0, -1], [-1, 1]]

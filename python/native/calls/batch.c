@@ -29,7 +29,7 @@ static bool add_column(Batch *batch, int which, const char *name, PyObject *data
   if (data == Py_None && !is_first && which != Y) return true;
   const char *kinds = which == INDEX ? "iu" : which == VALID ? "b" : "";
   Buffer *column = take_column(batch->call, name, data, is_first ? ANY_ROWS : (int64_t)batch->rows, kinds, role);
-  batch->columns[which] = which == VALUES ? as_values(batch->call, column) : column;
+  batch->columns[which] = *kinds ? column : as_values(batch->call, column);
   TRY(batch->columns[which]);
   batch->rows = batch->columns[which]->count;
   return true;
