@@ -94,7 +94,6 @@ def test_nan_policies_fill_times_masks_and_a_single_row():
         (lambda: packmin.reduce(np.zeros(3), columns=2), TypeError, "pair"),
         (lambda: packmin.reduce(np.zeros(3), "sum", fill=1), ValueError, "fill"),
         (lambda: packmin.reduce(np.zeros(3, "M8[s]"), "sum"), TypeError, "dates"),
-        (lambda: packmin.reduce(np.ma.array([1.0, 2], mask=[0, 1]), nan="propagate"), ValueError, "missing"),
         (lambda: packmin.scan(np.zeros((2, 3)), carry=(np.zeros(2), None)), TypeError, "pair"),
         (lambda: packmin.scan(np.zeros((2, 3)), "sum", carry=(np.zeros(3), None)), ValueError, "shape"),
         (lambda: packmin.scan(np.zeros((2, 3)), "sum", carry=(np.zeros(2, "f4"), None)), TypeError, "float32"),
@@ -103,3 +102,23 @@ def test_nan_policies_fill_times_masks_and_a_single_row():
 def test_a_bad_argument_is_named(call, error, cause):
     with pytest.raises(error, match=cause):
         call()
+
+
+@pytest.mark.parametrize("dtype", ["f2", "bfloat16", "f4", "f8", "m8[s]"])
+@pytest.mark.parametrize("op", ["min", "max", "sum"])
+def test_nulls_are_skipped_while_nan_propagates(dtype, op):
+    rng = np.random.default_rng(3)
+    if dtype == "m8[s]":
+        choices = np.array([-(2**63), 1 - 2**63, 2**63 - 1, 0, 1, -3, 5]).view(dtype)
+    else:
+        dtype = pytest.importorskip("ml_dtypes").bfloat16 if dtype == "bfloat16" else dtype
+        choices = np.array([np.nan, np.inf, -np.inf, 0.0, -0.0, 1.5, -3], dtype)
+    for _ in range(60):
+        row, mask = rng.choice(choices, 5), rng.random(5) < 0.5
+        masked, kept = np.ma.array(row, mask=mask), np.append(np.flatnonzero(~mask), -1)
+        values, columns = packmin.reduce(row[~mask], op, nan="propagate")
+        carry = packmin.scan(masked[:2], op, nan="propagate", return_total=True)[2]
+        in_parts = packmin.scan(masked[2:], op, nan="propagate", carry=carry, first_column=2, return_total=True)[2]
+        for found in (packmin.reduce(masked, op, nan="propagate"), in_parts):
+            assert (found[0].dtype, found[0].tobytes()) == (values.dtype, values.tobytes())
+            assert found[1] == (None if op == "sum" else kept[columns])
