@@ -105,7 +105,9 @@ class Column:
 
 def with_blanks(columns: Sequence[Column], is_blank: Sequence[bool]) -> list[Column]:
     """The blank ones, which hold only nulls, take the dtype and the categories of the first that is not."""
-    model = columns[is_blank.index(False) if False in is_blank else 0]
+    if not any(is_blank):
+        return list(columns)
+    model = columns[0 if all(is_blank) else is_blank.index(False)]
     like = model.whole()[:0] if model.gpu is not None else np.empty(0, model.dtype)
     return [
         dataclasses.replace(model, chunks=[module_of(like).zeros(column.shape, like.dtype)], missing=column.missing)

@@ -110,6 +110,7 @@ def test_nulls_are_skipped_while_nan_propagates(dtype, op):
     rng = np.random.default_rng(3)
     if dtype == "m8[s]":
         choices = np.array([-(2**63), 1 - 2**63, 2**63 - 1, 0, 1, -3, 5]).view(dtype)
+        choices = np.delete(choices, [1, 2]) if op == "sum" else choices  # a sum could wrap to NaT
     else:
         dtype = pytest.importorskip("ml_dtypes").bfloat16 if dtype == "bfloat16" else dtype
         choices = np.array([np.nan, np.inf, -np.inf, 0.0, -0.0, 1.5, -3], dtype)
