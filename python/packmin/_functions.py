@@ -3,6 +3,7 @@
 from typing import Any
 
 from ._batches import take_axis
+from ._lookup import lookup as lookup  # pickles from release 1.0.0 look for it here
 from ._native import by_index, by_pixel, select, shape_of, working_on
 from ._ranges import Range
 from ._types import Array

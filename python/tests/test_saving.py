@@ -262,3 +262,15 @@ def test_a_group_that_the_owner_cannot_keep_passes_its_rights_to_no_other(old_fi
         table.save(old_file)
     assert access_to(old_file) == (USER, os.getegid(), 0o644)
     assert_same(packmin.Table.load(old_file), table)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"_functions.{function}" for function in ("scatter", "points", "lookup")),
+        *("_dense.reduce", "_dense.scan", "_ranges.data_range", "_header.include_dir", "_header.header_source"),
+    ],
+)
+def test_a_function_that_release_1_pickled_by_name_is_found(name):
+    module, function = name.split(".")
+    assert pickle.loads(f"cpackmin.{module}\n{function}\n.".encode()) is getattr(packmin, function)
