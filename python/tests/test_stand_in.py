@@ -34,7 +34,8 @@ def lines_of(tmp_path_factory):
 
 
 def one_shot(gpu, stream):
-    return [f"{call} on gpu {gpu}, stream {stream}" for call in ("clear", "scatter", "decode")]
+    """The library clears and decodes the table in the same call."""
+    return [f"scatter on gpu {gpu}, stream {stream}"]
 
 
 def test_an_array_on_another_gpu_is_reduced_there_and_the_current_one_stays(lines_of):
@@ -99,8 +100,7 @@ say("start")
 say(winner(index, mapped_values).host)
 say(winner(mapped_index, np.float32([2, 1])))
 """)
-    on_cpu = [f"{call} with 0 threads" for call in ("clear", "scatter", "decode")]
-    assert printed == ["copy on stream 1", *one_shot(0, 1), "[1]", "wait for stream 1", *on_cpu, "[1]"]
+    assert printed == ["copy on stream 1", *one_shot(0, 1), "[1]", "wait for stream 1", "scatter with 0 threads", "[1]"]
 
 
 def test_a_captured_call_takes_stream_ordered_memory_and_touches_no_other_stream(lines_of):
@@ -150,7 +150,7 @@ CORES = len(os.sched_getaffinity(0))
 )
 def test_every_call_passes_its_threads_or_the_default_to_the_library(lines_of, setting, options, threads):
     printed = lines_of(f"{EVERY_CALL}os.environ['OMP_NUM_THREADS'] = {setting!r}\nevery_call({options})")
-    calls = ["clear", "scatter", "points", "decode", "lookup", "dense_reduce", "dense_scan", "widen_table", "merge"]
+    calls = ["scatter", "points", "decode", "lookup", "dense_reduce", "dense_scan", "widen_table", "merge"]
     assert set(printed) == {f"{call} with {threads} threads" for call in calls}
 
 
