@@ -47,7 +47,7 @@ def _scatter(
         index = _broadcast(index, src, dim)
     if out is None:
         if size is None:
-            size = max(int(_compact(index).max()) + 1, 0) if src.numel() else 0
+            size = max(int(_compact(index).long().max()) + 1, 0) if src.numel() else 0
         if size < 0:
             raise ValueError(f"dim_size is {size}, but must not be negative")
         return _dispatch(src, index, dim, size, op)

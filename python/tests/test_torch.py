@@ -131,3 +131,8 @@ def test_a_bad_argument_is_named(device, change, error, message):
     given = {"src": [[1.0, 2.0]] * 3, "index": [0, 1, 1], "dim": 0} | change
     with pytest.raises(error, match=message):
         scatter_min(**{k: torch.tensor(v, device=device) if isinstance(v, list) else v for k, v in given.items()})
+
+
+@pytest.mark.parametrize("dtype", [torch.uint16, torch.uint32, torch.uint64])
+def test_an_unsigned_index_gives_the_number_of_groups(dtype):
+    assert scatter_min(torch.tensor([4, 3]), torch.tensor([2, 0], dtype=dtype))[1].tolist() == [1, 2, 0]
