@@ -84,7 +84,7 @@ def reduce_frame(job: Job, frame: Frame, will_merge: bool, **options: Any) -> Pa
         by = selector.categorizer
         given = _values_for(selector, frame, x.rows)
         columns = (x.array, y.array, None if given is None else given.array)
-        settings = {"category": codes.get(by)} | canvas | options
+        settings: dict[str, Any] = {"category": codes.get(by)} | canvas | options
         count = None if by is None else len(categories[by])
         if selector.op == "count":
             layers[selector] = Layer(export(count_points(*columns, job.shape, categories=count, **settings)), None, {})
