@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._columns import Column, host_memory, module_of, stacked, to_host
+from ._columns import Column, host_memory, module_of, stacked, to_host, with_blanks
 from ._libraries import CUPY
 from ._types import Array, DType, bits_of, is_number
 
@@ -47,7 +47,16 @@ class _Array(NamedTuple):
     dictionary: Any
 
 
-def arrow_column(name: str, data: Any) -> Column:
+@dataclass(frozen=True)
+class ArrowView:
+    """What a producer exported, which a stream does only once. It tells the device, but is not yet understood."""
+
+    schema: Any
+    chunks: list[Any]
+    gpu: int | None
+
+
+def arrow_view(name: str, data: Any) -> ArrowView:
     schema, chunks = _native.view_arrow(data)
     gpus = {gpu for _, _, gpu in chunks}
     if len(gpus) > 1:
@@ -55,6 +64,11 @@ def arrow_column(name: str, data: Any) -> Column:
     gpu = next(iter(gpus), None)
     if gpu is not None and not CUPY.has_gpu():
         raise RuntimeError(f"{name} is an Arrow column on a GPU, which needs CuPy")
+    return ArrowView(schema, chunks, gpu)
+
+
+def arrow_column(name: str, view: ArrowView) -> Column:
+    schema, chunks, gpu = view.schema, view.chunks, view.gpu
     with contextlib.nullcontext() if gpu is None else CUPY.module.cuda.Device(gpu):
         chunks = chunks or [(_no_rows(_Schema(*schema)), None, None)]
         dictionaries: dict[Any, tuple[NDArray[Any], Array | None]] = {}
@@ -142,7 +156,8 @@ class _Reader:
         if len({child[0].endswith(":") for child in schema.children if child[0].startswith("ts")}) > 1:
             raise TypeError(f"{self.name} mixes times that have a zone with times that have none")
         fields = zip(schema.children, array.children, strict=True)
-        return stacked(self.name, [self.read(*field, array.offset, array.length) for field in fields], 1)
+        columns = [self.read(*field, array.offset, array.length) for field in fields]
+        return stacked(self.name, with_blanks(columns, [child[0] == "n" for child in schema.children]), 1)
 
     def _runs(self, schema: _Schema, array: _Array) -> Column:
         ends, values = (self.read(*child) for child in zip(schema.children, array.children, strict=True))

@@ -3,7 +3,7 @@
 import datetime
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import download, elements, reshaped
 from ._native import Buffer, Call, working_on
-from ._types import Array, DType, as_float64
+from ._types import Array, DType, as_float64, since_midnight
 
 Range = tuple[float, float]
 Exact = float | Fraction  # a time in another unit may be a count that float64 would round
 
+_BLOCK = 1 << 16  # elements, which stay in the cache
 _MONTHS = {"Y": 12, "M": 1}
 _SECONDS = {"W": 7 * 86400, "D": 86400, "h": 3600, "m": 60} | {
     unit: Fraction(1, 1000**power) for power, unit in enumerate(("s", "ms", "us", "ns", "ps", "fs", "as"))
@@ -57,7 +58,7 @@ def range_around(numbers: Sequence[Exact], scale: str) -> tuple[Exact, Exact]:
 
 
 def extremes(call: Call, buffer: Buffer) -> NDArray[Any]:
-    """The least and the greatest element of each chunk, or nothing if all are NaN or missing."""
+    """Some elements, among them the least and the greatest, or nothing if all are NaN or missing."""
     if buffer.missing is not None:
         present = call.take("a column", elements(call, buffer)[~buffer.missing])
         buffer = reshaped(present, None, buffer.dtype)
@@ -66,7 +67,7 @@ def extremes(call: Call, buffer: Buffer) -> NDArray[Any]:
         if not chunk.size:
             continue
         if call.gpu < 0 and chunk.dtype.kind != "V":  # NumPy's vector loops need no row, and are faster
-            ends.append(np.array([np.fmin.reduce(chunk.array, None), np.fmax.reduce(chunk.array, None)]))
+            ends += map(np.array, _ends_on_host(chunk.array.reshape(-1)))
         else:
             pair = [_native.reduce(call, reshaped(chunk, None), op, "skip", None, 1, None)[0] for op in ("min", "max")]
             ends += [download(call, end) for end in pair]
@@ -74,11 +75,14 @@ def extremes(call: Call, buffer: Buffer) -> NDArray[Any]:
     return found if buffer.dtype.kind in "biu" else found[~np.isnan(as_float64(found))]
 
 
-def zone_of(column: Any) -> Any:
-    """The time zone of a pandas, Dask, Polars or Arrow column, or None."""
-    dtype = getattr(column, "dtype", getattr(column, "type", None))
-    dtype = getattr(dtype, "pyarrow_dtype", dtype)
-    return getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
+def _ends_on_host(array: NDArray[Any]) -> Iterator[list[Any]]:
+    """Those of each block. At a signalling NaN, such as R's NA, fmin forgets what came before; a product is quiet."""
+    for start in range(0, len(array), _BLOCK):
+        block = array[start : start + _BLOCK]
+        if block.dtype in (np.float32, np.float64):
+            with np.errstate(invalid="ignore"):
+                block = block * 1
+        yield [np.fmin.reduce(block), np.fmax.reduce(block)]
 
 
 def given_range(name: str, ends: Any, dtype: DType, zone: Any) -> tuple[Exact, Exact]:
@@ -106,6 +110,8 @@ def unit_ratio(old: DType, new: DType) -> Fraction:
 
 def _end_in(end: Any, dtype: DType, zone: Any) -> Exact:
     end = end.as_py() if hasattr(end, "as_py") else end  # Arrow's scalars
+    if isinstance(end, str | bytes) and dtype.kind in "mM":  # "2024" would count the column's unit
+        raise TypeError(f"{end!r} is text, which must first be parsed as a time")
     time = _as_time(end) if dtype.kind in "mM" else None
     if time is not None and np.isnat(time):
         raise ValueError("NaT is no end")
@@ -134,6 +140,8 @@ def _as_time(end: Any) -> Any:
         return np.datetime64(end.replace(tzinfo=None)) - np.timedelta64(end.utcoffset() or datetime.timedelta())
     if isinstance(end, datetime.date):
         return np.datetime64(end)
+    if isinstance(end, datetime.time) and end.tzinfo is None:
+        end = since_midnight(end)
     if isinstance(end, datetime.timedelta):
         return np.int64(end // datetime.timedelta(microseconds=1)).astype("m8[us]")  # raises where NumPy would wrap
     return np.asarray(end)[()] if getattr(getattr(end, "dtype", None), "kind", None) in ("m", "M") else None
