@@ -78,16 +78,16 @@ PKMI_INLINE pkm_wide add_up_strip(pkm_type type, int plain_op, const walk *w, ui
 }
 
 /* The total may include the prefix, as a word counts once however often it is met. */
-PKMI_INLINE pkm_wide find_best_in_strip(pkm_type type, const walk *w, uint64_t column, unsigned count,
+PKMI_INLINE pkm_wide find_best_in_strip(pkm_type type, int plain_op, const walk *w, uint64_t column, unsigned count,
                                         const pkm_wide *prefix) {
   const pkmi_dense_job job = *w->job;
   const char *elements = pkmi_dense_at(&job, w->row, column);
   uint64_t first = w->row * job.length + column;
+  int op = plain_op | (job.op & PKM_PROPAGATE_NAN);
   pkm_wide best = prefix ? *prefix : PKM_WIDE_EMPTY;
   pkmi_result result = pkmi_result_of(PKMI_WIDE_WORDS, type, &job, w->row, best);
   for (unsigned i = 0; i < count; i++) {
-    pkm_wide word =
-        pkmi_state_of(PKMI_WIDE_WORDS, type, pkmi_known_by_value(job.op), pkmi_element(type, elements, i), column + i);
+    pkm_wide word = pkmi_state_of(PKMI_WIDE_WORDS, type, op, pkmi_element(type, elements, i), column + i);
     if (__builtin_expect(pkm_wide_less(word, best), 0)) {
       best = word;
       if (prefix) result = pkmi_result_of(PKMI_WIDE_WORDS, type, &job, w->row, best);
@@ -99,12 +99,11 @@ PKMI_INLINE pkm_wide find_best_in_strip(pkm_type type, const walk *w, uint64_t c
 
 PKMI_INLINE void fold_strip(pkm_type type, const walk *w, uint64_t column, unsigned count, const pkm_wide *prefix,
                             pkm_wide *total) {
-  if (!pkmi_is_arithmetic(w->job->op)) {
-    *total = find_best_in_strip(type, w, column, count, prefix);
-  } else if (pkmi_multiplies(w->job->op)) {
-    *total = add_up_strip(type, PKM_PROD, w, column, count, prefix);
-  } else {
-    *total = add_up_strip(type, PKM_SUM, w, column, count, prefix);
+  switch (pkmi_plain_op(w->job->op)) {
+    case PKM_MIN: *total = find_best_in_strip(type, PKM_MIN, w, column, count, prefix); break;
+    case PKM_MAX: *total = find_best_in_strip(type, PKM_MAX, w, column, count, prefix); break;
+    case PKM_SUM: *total = add_up_strip(type, PKM_SUM, w, column, count, prefix); break;
+    default: *total = add_up_strip(type, PKM_PROD, w, column, count, prefix); break;
   }
 }
 

@@ -23,10 +23,10 @@ static void insert(list *best, unsigned n, pkm_wide word) {
   if (best->count < n) best->count++;
 }
 
-PKMI_INLINE void offer_columns(pkm_type type, const pkmi_dense_job *job, uint64_t row, uint64_t begin, uint64_t end,
-                               list *best) {
+PKMI_INLINE void offer_columns(pkm_type type, int plain_op, const pkmi_dense_job *job, uint64_t row, uint64_t begin,
+                               uint64_t end, list *best) {
   const char *elements = pkmi_dense_at(job, row, 0);
-  int op = pkmi_known_by_value(job->op);
+  int op = plain_op | (job->op & PKM_PROPAGATE_NAN);
   pkm_wide limit = PKM_WIDE_EMPTY;
   for (uint64_t column = begin; column < end; column++) {
     pkm_wide word = pkmi_state_of(PKMI_WIDE_WORDS, type, op, pkmi_element(type, elements, column), column);
@@ -38,7 +38,11 @@ PKMI_INLINE void offer_columns(pkm_type type, const pkmi_dense_job *job, uint64_
 
 static void find_best(const pkmi_dense_job *job, uint64_t row, uint64_t begin, uint64_t end, list *best) {
   best->count = 0;
-  PKMI_WITH_TYPE(job->type, offer_columns, job, row, begin, end, best)
+  if (pkmi_inverts(job->op)) {
+    PKMI_WITH_TYPE(job->type, offer_columns, PKM_MAX, job, row, begin, end, best)
+  } else {
+    PKMI_WITH_TYPE(job->type, offer_columns, PKM_MIN, job, row, begin, end, best)
+  }
 }
 
 static void put_list(const pkmi_dense_job *job, uint64_t row, const list *best) {
