@@ -21,5 +21,7 @@ __global__
   out[1] = (double)(pkm_row(job.op, word) + pkm_wide_row(job.op, wide));
   pkm_add_f32(singles, (float)out[2]);
   pkm_add_f64(doubles, out[3]);
+  pkm_merge_sum_f32(singles, singles + 1);
+  pkm_merge_sum_f64(doubles, doubles + 1);
   out[4] = (double)pkm_total_f32(singles) + pkm_total_f64(doubles);
 }

@@ -2,9 +2,12 @@
 
 import ctypes
 import math
+import os
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +21,9 @@ ON_HOST = """
 void add_{T}(pkm_sum_{T} *cells, const long long *index, const {type} *values, long long count) {{
   for (long long i = 0; i < count; i++) pkm_add_{T}(&cells[index[i]], values[i]);
 }}
+void merge_{T}(pkm_sum_{T} *cells, const pkm_sum_{T} *others, long long count) {{
+  for (long long i = 0; i < count; i++) pkm_merge_sum_{T}(&cells[i], &others[i]);
+}}
 void total_{T}(const pkm_sum_{T} *cells, {type} *totals, long long count) {{
   for (long long i = 0; i < count; i++) totals[i] = pkm_total_{T}(&cells[i]);
 }}
@@ -28,14 +34,18 @@ extern "C" __global__ void global_{T}(pkm_sum_{T} *cells, const long long *index
     pkm_add_{T}(&cells[index[i]], values[i]);
   }}
 }}
-// Block b has cell b.
+// Blocks sum their shares of a cell's values in shared memory, and merge them.
 extern "C" __global__ void shared_{T}(pkm_sum_{T} *cells, const long long *index, const {type} *values, int rows) {{
-  __shared__ pkm_sum_{T} own;
-  if (threadIdx.x == 0) own = cells[blockIdx.x];
+  __shared__ pkm_sum_{T} own, together;
+  if (threadIdx.x == 0) own = together = pkm_sum_{T}();
   __syncthreads();
-  for (int i = threadIdx.x; i < rows; i += blockDim.x) if (index[i] == blockIdx.x) pkm_add_{T}(&own, values[i]);
+  for (int i = blockIdx.y * blockDim.x + threadIdx.x; i < rows; i += gridDim.y * blockDim.x) {{
+    if (index[i] == blockIdx.x) pkm_add_{T}(&own, values[i]);
+  }}
   __syncthreads();
-  if (threadIdx.x == 0) cells[blockIdx.x] = own;
+  if (threadIdx.x > 0) return;
+  pkm_merge_sum_{T}(&together, &own);
+  pkm_merge_sum_{T}(&cells[blockIdx.x], &together);
 }}
 extern "C" __global__ void total_{T}(const pkm_sum_{T} *cells, {type} *totals) {{
   totals[blockIdx.x] = pkm_total_{T}(&cells[blockIdx.x]);
@@ -66,9 +76,12 @@ def on_host(tmp_path_factory):
 
     def add(cells, index, values):
         name, totals = suffix(values.dtype), np.empty(len(cells), values.dtype)
+        own = np.zeros_like(cells)
         with ThreadPoolExecutor(4) as threads:
-            parts = np.array_split(index, 4), np.array_split(values, 4)
-            list(threads.map(lambda *part: call(f"add_{name}", cells, *part), *parts))
+            # One thread's share goes by way of a merge.
+            parts = [own, cells, cells, cells], np.array_split(index, 4), np.array_split(values, 4)
+            list(threads.map(lambda *part: call(f"add_{name}", *part), *parts))
+        call(f"merge_{name}", cells, own)
         call(f"total_{name}", cells, totals)
         return cells, totals
 
@@ -83,7 +96,7 @@ def on_gpu(memory):
     def add(cells, index, values):
         name, cells, totals = suffix(values.dtype), cupy.asarray(cells), cupy.empty(len(cells), values.dtype)
         arguments = cells, cupy.asarray(index), cupy.asarray(values), np.int32(len(index))
-        module.get_function(f"{memory}_{name}")((len(cells) if memory == "shared" else 200,), (256,), arguments)
+        module.get_function(f"{memory}_{name}")((len(cells), 3) if memory == "shared" else (200,), (256,), arguments)
         module.get_function(f"total_{name}")((len(cells),), (1,), (cells, totals))
         return cells.get(), totals.get()
 
@@ -165,6 +178,10 @@ def test_a_sum_of_ones_does_not_stop_growing(on_host):
         (np.float32, [(2**24 - 1) * 2**104], {8: (2**24 - 1) * 2**27}),
         (np.float32, [1] * 2**12, {4: -(2**63), 6: 1}),
         (np.float32, [-1] * (2**12 + 1), {4: 2**63 - 2**51, 6: -1}),
+        (np.float32, [], {11: 0}),
+        (np.float32, [1, -1], {}),
+        (np.float32, [-0.0], {}),
+        (np.float32, [math.inf, 0], {11: 9}),
         (np.float32, [math.inf], {11: 1}),
         (np.float32, [-math.inf, math.nan], {11: 6}),
         (np.float64, [1], {32: 2**51}),
@@ -175,7 +192,8 @@ def test_a_sum_of_ones_does_not_stop_growing(on_host):
     ],
 )
 def test_a_cells_words_are_the_golden_ones(sums, dtype, values, words):
-    assert sums([values], dtype)[0][0].tolist() == [words.get(k, 0) for k in range(WORDS[dtype])]
+    flags = {WORDS[dtype] - 1: 8}  # for a finite value, unless the case gives others
+    assert sums([values], dtype)[0][0].tolist() == [(flags | words).get(k, 0) for k in range(WORDS[dtype])]
 
 
 @DTYPES
@@ -204,6 +222,7 @@ def test_words_that_overflow_both_ways_have_the_same_bytes_in_any_order_and_plac
     lists = [values, -values, np.concatenate([values[:20_000], -values[20_000:]])]
     start = np.zeros((3, WORDS[dtype]), np.int64)
     start[2, : WORDS[dtype] - 3] = np.int64(2**63 - 1) * rng.choice([-1, 1], WORDS[dtype] - 3)
+    start[2, -1] = 8
     index = np.repeat(np.arange(3), len(values))
     expected = on_host(start.copy(), index, np.concatenate(lists))[0]
     assert expected[0, 6 if dtype is np.float32 else 34] > 1
@@ -219,3 +238,16 @@ def test_a_carry_that_overflows_its_word_is_passed_on(sums, sign):
     start[0, [4, 6, 8]] = full
     words = sums([[sign]], np.float32, start)[0][0]
     assert words[6:11].tolist() == [emptied, 0, emptied, 0, sign]
+
+
+def test_a_cell_in_a_clusters_shared_memory_compiles(tmp_path):
+    (tmp_path / "cluster.cu").write_text("""
+        #include <cooperative_groups.h>
+        #include <packmin.h>
+        __global__ void add(float value) {
+          __shared__ pkm_sum_f32 own;
+          pkm_add_f32(cooperative_groups::this_cluster().map_shared_rank(&own, 0), value);
+        }""")
+    nvcc = Path(os.environ["CUDA_HOME"], "bin/nvcc")
+    output_of(nvcc, "-ptx", "-arch=sm_90", f"-I{ROOT / 'lib/include'}", "cluster.cu", cwd=tmp_path)
+    assert re.search(r"atom.*add\.u32", (tmp_path / "cluster.ptx").read_text())

@@ -3,10 +3,12 @@
 
 pkm_status pkmi_take_result(pkmi_call *call, const pkm_table *table, pkm_result result, pkmi_decoded *decoded) {
   uint64_t slots = table->cells * table->n;
+  const char *values = result.size ? "batch.result.values" : "values";
+  const char *rows = result.size ? "batch.result.rows" : "rows";
   if (result.values && table->type == PKM_NO_TYPE)
-    return PKMI_REFUSE(call, "values is given, but table.type is not set");
-  if (result.values) PKMI_TRY(pkmi_take_array(call, "values", result.values, slots, pkmi_type_bytes(table->type)));
-  if (result.rows) PKMI_TRY(pkmi_take_array(call, "rows", result.rows, slots, sizeof *result.rows));
+    return PKMI_REFUSE(call, "%s is given, but table.type is not set", values);
+  if (result.values) PKMI_TRY(pkmi_take_array(call, values, result.values, slots, pkmi_type_bytes(table->type)));
+  if (result.rows) PKMI_TRY(pkmi_take_array(call, rows, result.rows, slots, sizeof *result.rows));
   *decoded = (pkmi_decoded){pkmi_raw_fill(table->type, result.fill), result.values, result.rows};
   return PKM_OK;
 }

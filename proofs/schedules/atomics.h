@@ -68,7 +68,8 @@ PKMI_INLINE pkm_wide pkmi_cas_128(pkm_wide *at, pkm_wide expected, pkm_wide desi
 
 /* Sums are not explored here, so these are never linked. The solver proves that each of their steps keeps the sum. */
 pkmi_u64 pkmi_add_64(pkmi_u64 *at, pkmi_u64 bits);
-void pkmi_or_64(pkmi_u64 *at, pkmi_u32 bits);
+pkmi_u32 pkmi_load_flags(const pkmi_u64 *at);
+void pkmi_set_flags(pkmi_u64 *at, pkmi_u32 bits);
 
 /* As this is empty, the compiler drops the counters that only set a pause's length, so a spin repeats its states. */
 PKMI_INLINE void pkmi_pause(unsigned units) { (void)units; }

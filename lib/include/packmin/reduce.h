@@ -125,7 +125,8 @@ typedef struct {
   uint32_t features; /* for pkm_scatter: values in a row, by default 1; feature f goes to cell index * features + f */
   pkm_out_of_range out_of_range;
   /* If given to pkm_scatter or pkm_points, this batch is the whole reduction, and is decoded there. The table's words
-   * are then scratch: they need no clearing, and hold nothing afterwards. On a GPU, a small batch takes one launch. */
+   * are then scratch, apart from the result's arrays: they need no clearing, and what they hold afterwards is
+   * unspecified. Rows out of range leave a result of the others. On a GPU, a small batch takes one launch. */
   const pkm_result *result;
 } pkm_batch;
 

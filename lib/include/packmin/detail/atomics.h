@@ -52,8 +52,17 @@ PKMI_INLINE pkmi_u64 pkmi_add_64(pkmi_u64 *at, pkmi_u64 value) { return atomicAd
 
 PKMI_INLINE pkmi_u32 pkmi_add_32(pkmi_u32 *at, pkmi_u32 value) { return atomicAdd(at, value); }
 
-/* Only the lower half is touched, since shared memory has no 64-bit form. */
-PKMI_INLINE void pkmi_or_64(pkmi_u64 *at, pkmi_u32 bits) { atomicOr((pkmi_u32 *)at, bits); }
+/* Not __isGlobal, on which nvcc 13.0 crashes if the address is in another block's shared memory. */
+PKMI_INLINE int pkmi_is_global(const void *at) {
+  int found;
+  asm("{ .reg .pred p; isspacep.global p, %1; selp.b32 %0, 1, 0, p; }" : "=r"(found) : "l"(at));
+  return found;
+}
+
+/* Flags are all in a word's lower half. Only that is touched, since shared memory has no 64-bit form of this. */
+PKMI_INLINE void pkmi_set_flags(pkmi_u64 *at, pkmi_u32 bits) { atomicOr((pkmi_u32 *)at, bits); }
+
+PKMI_INLINE pkmi_u32 pkmi_load_flags(const pkmi_u64 *at) { return *(const volatile pkmi_u32 *)at; }
 
 PKMI_INLINE pkmi_u32 pkmi_load_32(const pkmi_u32 *at) {
   pkmi_u32 found;
@@ -128,7 +137,9 @@ PKMI_INLINE pkmi_u64 pkmi_add_64(pkmi_u64 *at, pkmi_u64 value) {
   return __atomic_fetch_add(at, value, __ATOMIC_RELAXED);
 }
 
-PKMI_INLINE void pkmi_or_64(pkmi_u64 *at, pkmi_u32 bits) { __atomic_fetch_or(at, bits, __ATOMIC_RELAXED); }
+PKMI_INLINE pkmi_u32 pkmi_load_flags(const pkmi_u64 *at) { return (pkmi_u32)pkmi_load_64(0, at); }
+
+PKMI_INLINE void pkmi_set_flags(pkmi_u64 *at, pkmi_u32 bits) { __atomic_fetch_or(at, bits, __ATOMIC_RELAXED); }
 
 PKMI_INLINE pkmi_u32 pkmi_load_32(const pkmi_u32 *at) { return __atomic_load_n(at, __ATOMIC_RELAXED); }
 

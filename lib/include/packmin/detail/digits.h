@@ -14,7 +14,8 @@ typedef struct {
   int unit; /* digit k counts units of 2^(unit + 32 k) */
 } pkmi_format;
 
-/* Both formats' digits lie on one grid. Those of f32 put every magnitude from 2^-28 to 2^100 in one 32-byte sector. */
+/* Both formats' digits lie on one grid. In a table that is aligned to 32 bytes, an f32 cell has every magnitude from
+ * 2^-28 to 2^100 in one sector. */
 PKMI_INLINE pkmi_format pkmi_format_of(pkmi_kind kind) {
   pkmi_format f32 = {23, 8, -179};
   pkmi_format f64 = {52, 11, -1075};
