@@ -70,7 +70,8 @@ PKMI_INLINE pkmi_u32 pkmi_pixel(const pkmi_axis_map *map, pkm_scale scale, doubl
 #ifdef __CUDA_ARCH__
   pkmi_u32 pixel = min(__double2uint_rz(at), last); /* this conversion saturates */
 #else
-  pkmi_u32 pixel = at >= (double)last ? last : at > 0 ? (pkmi_u32)at : 0;
+  at = at < (double)last ? at : (double)last;
+  pkmi_u32 pixel = (pkmi_u32)(at > 0 ? at : 0);
 #endif
   return map->origin + pixel * map->step;
 }

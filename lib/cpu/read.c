@@ -22,6 +22,11 @@ PKMI_INLINE void read_points(pkm_type x_type, pkm_type y_type, pkmi_source sourc
   source.x.column.type = x_type;
   source.y.column.type = y_type;
   source.x.axis.scale = source.y.axis.scale = PKM_LINEAR;
+  if (source.valid || source.index.type != PKM_NO_TYPE) {
+    read_rows(&source, chunk);
+    return;
+  }
+  source.index_limit = 1; /* with no mask and no categories, only the axes are left */
   read_rows(&source, chunk);
 }
 
