@@ -127,6 +127,7 @@ def test_a_table_is_ordered_across_the_streams_that_use_it():
         table.result()
     with first:
         index, values = arrays("cupy", "cupy")
+        packmin.Table(1, np.float32, device="cuda").add(index, values)  # loads the kernel, which is not winner's
         fill_slowly(values.data.ptr, first)
         table.add(index, values, out_of_range="skip")
         assert not first.done
