@@ -2,12 +2,11 @@
 
 import datetime
 import re
-import sys
 from typing import Any
 
 import numpy as np
 
-from ._types import BFLOAT16, DType, since_midnight, type_name
+from ._types import BFLOAT16, DType, as_time, since_midnight, type_name
 
 
 def fill_of(fill: Any, dtype: DType) -> bytes:
@@ -62,22 +61,14 @@ def _time(fill: Any, dtype: DType) -> Any:
 
 def _in_own_unit(fill: Any, kind: str) -> Any:
     """A time as NumPy's, in UTC, in a unit that holds it exactly. Anything else stays as it is."""
-    pandas = sys.modules.get("pandas")
-    if pandas and isinstance(fill, pandas.Timestamp | pandas.Timedelta | type(pandas.NaT)):
-        return fill.to_numpy()
     if isinstance(fill, bytes):
         fill = fill.decode()
     if (isinstance(fill, float | np.floating) and np.isnan(fill)) or (isinstance(fill, str) and fill.lower() == "nat"):
         return np.datetime64("NaT", "s")
-    if isinstance(fill, datetime.datetime) and (offset := fill.utcoffset()) is not None:
-        return np.datetime64(fill.replace(tzinfo=None)) - np.timedelta64(offset)
-    if isinstance(fill, datetime.date):
-        return np.datetime64(fill)
     if isinstance(fill, datetime.time) and fill.tzinfo is None:
         fill = since_midnight(fill)
-    if isinstance(fill, datetime.timedelta):
-        if fill.microseconds:
-            return np.timedelta64(fill // datetime.timedelta(microseconds=1), "us")
+    # Whole seconds reach further than microseconds. pandas' durations have a unit of their own.
+    if isinstance(fill, datetime.timedelta) and not fill.microseconds and not hasattr(fill, "asm8"):
         return np.timedelta64(fill // datetime.timedelta(seconds=1), "s")
     if isinstance(fill, str) and kind == "M":
         # NumPy chooses the unit by the number of digits, and wraps a date that is too far off for it.
@@ -87,4 +78,5 @@ def _in_own_unit(fill: Any, kind: str) -> Any:
         ):
             raise OverflowError("no unit holds it")
         return time
-    return fill
+    known = as_time(fill)
+    return fill if known is None else known

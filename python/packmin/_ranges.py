@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._arrays import download, elements, reshaped
 from ._native import Buffer, Call, working_on
-from ._types import Array, DType, as_float64, since_midnight
+from ._types import Array, DType, as_float64, as_time
 
 Range = tuple[float, float]
 Exact = float | Fraction  # a time in another unit may be a count that float64 would round
@@ -112,7 +112,7 @@ def _end_in(end: Any, dtype: DType, zone: Any) -> Exact:
     end = end.as_py() if hasattr(end, "as_py") else end  # Arrow's scalars
     if isinstance(end, str | bytes) and dtype.kind in "mM":  # "2024" would count the column's unit
         raise TypeError(f"{end!r} is text, which must first be parsed as a time")
-    time = _as_time(end) if dtype.kind in "mM" else None
+    time = as_time(end) if dtype.kind in "mM" else None
     if time is not None and np.isnat(time):
         raise ValueError("NaT is no end")
     if time is None or "generic" in (np.datetime_data(time.dtype)[0], np.datetime_data(dtype)[0]):
@@ -130,21 +130,6 @@ def _end_in(end: Any, dtype: DType, zone: Any) -> Exact:
     elif dtype.kind == "M" and np.datetime_data(time.dtype)[0] in _MONTHS:
         time = time.astype("M8[D]")
     return int(time.astype(np.int64)) * unit_ratio(time.dtype, dtype)
-
-
-def _as_time(end: Any) -> Any:
-    """NumPy's scalar for a time or a duration, in UTC if it has a zone; None for anything else."""
-    if hasattr(end, "asm8"):  # pandas' scalars, which may hold nanoseconds
-        return end.asm8
-    if isinstance(end, datetime.datetime):
-        return np.datetime64(end.replace(tzinfo=None)) - np.timedelta64(end.utcoffset() or datetime.timedelta())
-    if isinstance(end, datetime.date):
-        return np.datetime64(end)
-    if isinstance(end, datetime.time) and end.tzinfo is None:
-        end = since_midnight(end)
-    if isinstance(end, datetime.timedelta):
-        return np.int64(end // datetime.timedelta(microseconds=1)).astype("m8[us]")  # raises where NumPy would wrap
-    return np.asarray(end)[()] if getattr(getattr(end, "dtype", None), "kind", None) in ("m", "M") else None
 
 
 def _in_months(time: Any) -> Any:

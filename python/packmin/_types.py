@@ -56,3 +56,18 @@ def as_float64(array: Any) -> Any:
 def since_midnight(time: datetime.time) -> datetime.timedelta:
     """A time of day, as Arrow's columns of them are read."""
     return datetime.datetime.combine(datetime.date.min, time) - datetime.datetime.min
+
+
+def as_time(end: Any) -> Any:
+    """NumPy's scalar for a time or a duration, in UTC if it has a zone; None for anything else."""
+    if hasattr(end, "asm8"):  # pandas' scalars, which may hold nanoseconds
+        return end.asm8
+    if isinstance(end, datetime.datetime):
+        return np.datetime64(end.replace(tzinfo=None)) - np.timedelta64(end.utcoffset() or datetime.timedelta())
+    if isinstance(end, datetime.date):
+        return np.datetime64(end)
+    if isinstance(end, datetime.time) and end.tzinfo is None:
+        end = since_midnight(end)
+    if isinstance(end, datetime.timedelta):
+        return np.int64(end // datetime.timedelta(microseconds=1)).astype("m8[us]")  # raises where NumPy would wrap
+    return np.asarray(end)[()] if getattr(getattr(end, "dtype", None), "kind", None) in ("m", "M") else None
