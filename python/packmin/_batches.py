@@ -14,7 +14,16 @@ Axis = tuple[float, float, int, str]  # lo, hi, pixels, scale
 Layer = tuple[Buffer | None, ...]  # index or category, values, valid, x, y
 
 
-def take_axis(call: Call, name: str, data: Array, ends: Any, pixels: int, scale: str) -> tuple[Buffer, Axis]:
+def take_points(
+    call: Call, x: Array, y: Array, shape: tuple[int, ...], x_range: Any, y_range: Any, x_axis: str, y_axis: str
+) -> tuple[tuple[Any, ...], Buffer, Buffer]:
+    """The canvas and the two columns, as `by_pixel` takes them. `shape` is (height, width), and perhaps categories."""
+    xs, across = _take_axis(call, "x", x, x_range, shape[1], x_axis)
+    ys, down = _take_axis(call, "y", y, y_range, shape[0], y_axis)
+    return (across, down, *shape[2:]), xs, ys
+
+
+def _take_axis(call: Call, name: str, data: Array, ends: Any, pixels: int, scale: str) -> tuple[Buffer, Axis]:
     """A column of coordinates, and its axis. `ends` of None stands for the column's own."""
     column = call.take_column(name, data)
     if ends is None:

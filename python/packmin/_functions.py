@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._batches import take_axis
+from ._batches import take_points
 from ._lookup import lookup as lookup  # pickles from release 1.0.0 look for it here
 from ._native import by_index, by_pixel, select, shape_of, working_on
 from ._ranges import Range
@@ -67,7 +67,6 @@ def points(
     if categories is not None:
         cells += shape_of("categories", (categories,))
     with working_on(threads, values, x, y) as call:
-        xs, across = take_axis(call, "x", x, x_range, cells[1], x_axis)
-        ys, down = take_axis(call, "y", y, y_range, cells[0], y_axis)
-        batch = by_pixel(call, (across, down, *cells[2:]), xs, ys, values, category, valid, out_of_range, strategy, op)
+        canvas, xs, ys = take_points(call, x, y, cells, x_range, y_range, x_axis, y_axis)
+        batch = by_pixel(call, canvas, xs, ys, values, category, valid, out_of_range, strategy, op)
         return select(batch, cells, op, nan, n, fill)

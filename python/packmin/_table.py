@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _files, _native
 from ._arrays import copy_of, download, upload
-from ._batches import take_axis
+from ._batches import take_points
 from ._description import Description
 from ._native import WIDE_ROWS, Batch, Buffer, Call, by_index, by_pixel, whole_number, working_on
 from ._places import Place, place_named
@@ -189,9 +189,7 @@ class Table:
             raise TypeError(f"{'x' if x_range is None else 'y'}_range is None, but must be two numbers or two times")
         with working_on(threads, values, x, y) as call:
             self._check_device(call)
-            xs, across = take_axis(call, "x", x, x_range, self.shape[1], x_axis)
-            ys, down = take_axis(call, "y", y, y_range, self.shape[0], y_axis)
-            canvas = (across, down, *self.shape[2:])
+            canvas, xs, ys = take_points(call, x, y, self.shape, x_range, y_range, x_axis, y_axis)
             self._add(
                 by_pixel(call, canvas, xs, ys, values, category, valid, out_of_range, strategy, self.op), first_row
             )

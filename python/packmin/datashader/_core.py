@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arrays import download, upload
-from .._batches import take_axis
+from .._batches import take_points
 from .._columns import to_host as from_cupy
 from .._libraries import CUPY
 from .._native import Call, by_pixel, count, working_on
@@ -83,11 +83,8 @@ def count_points(
     threads: int | None = None,
 ) -> Array:
     """How many rows `packmin.points` would offer to each cell, as int64."""
-    last_axis = () if categories is None else (categories,)
+    cells = shape if categories is None else (*shape, categories)
     with working_on(threads, x) as call:
-        xs, across = take_axis(call, "x", x, x_range, shape[1], x_axis)
-        ys, down = take_axis(call, "y", y, y_range, shape[0], y_axis)
-        batch = by_pixel(
-            call, (across, down, *last_axis), xs, ys, values, category, None, out_of_range, "auto", "count"
-        )
-        return call.give(count(batch, (*shape, *last_axis)))
+        canvas, xs, ys = take_points(call, x, y, cells, x_range, y_range, x_axis, y_axis)
+        batch = by_pixel(call, canvas, xs, ys, values, category, None, out_of_range, "auto", "count")
+        return call.give(count(batch, cells))
