@@ -8,6 +8,7 @@ filegroup(
             "include/packmin/dense.h",
             "include/packmin/detail/dense/**",
             "include/packmin/reduce.h",
+            "include/packmin/request.h",
         ],
     ),
 )
@@ -23,6 +24,7 @@ cc_library(
     hdrs = [
         "include/packmin/dense.h",
         "include/packmin/reduce.h",
+        "include/packmin/request.h",
     ],
     deps = [":header"],
 )
@@ -85,4 +87,5 @@ genrule(
 exports_files([
     "include/packmin/dense.h",
     "include/packmin/reduce.h",
+    "include/packmin/request.h",
 ])

@@ -20,6 +20,13 @@ PKMI_INLINE pkmi_op_class pkmi_class_of(int op) {
 
 PKMI_INLINE int pkmi_is_arithmetic(int op) { return pkmi_class_of(op) == PKMI_ARITHMETIC; }
 
+/* Whether an op keeps a keyed table of sums, and if so, what that holds beside its counts. */
+PKMI_INLINE int pkmi_only_counts(int op) { return op == PKM_COUNT || op == PKM_ANY; }
+PKMI_INLINE int pkmi_has_squares(int op) { return pkmi_plain_op(op) == PKM_VAR || pkmi_plain_op(op) == PKM_STD; }
+PKMI_INLINE int pkmi_accumulates(int op) {
+  return pkmi_only_counts(op) || pkmi_has_squares(op) || pkmi_plain_op(op) == PKM_SUM || pkmi_plain_op(op) == PKM_MEAN;
+}
+
 PKMI_INLINE int pkmi_multiplies(int op) { return pkmi_plain_op(op) == PKM_PROD; }
 
 /* Each returns its op unchanged, in a form from which the compiler can tell the class and drop the others' code. */

@@ -6,13 +6,9 @@
 #include <packmin/detail/sizes.h>
 
 #include "lib/core/axis_map.h"
+#include "lib/core/findings.h"
 
 #define PKMI_NO_CELL (~0ULL)
-
-/* The rows found out of range: a pkm_report as the library sees it. The lowest is inverted, so that zero is empty. */
-typedef struct {
-  pkmi_u64 count, inverted_row;
-} pkmi_report;
 
 typedef enum { PKMI_BY_INDEX, PKMI_BY_PIXEL } pkmi_source_kind;
 
@@ -54,14 +50,8 @@ PKMI_INLINE pkmi_u64 pkmi_cell_of_row(const pkmi_source *source, pkmi_u64 row, p
 PKMI_INLINE void pkmi_report_out_of_range(const pkmi_source *source, pkmi_report found) {
   pkmi_report *report = source->report;
   if (found.count == 0) return;
-#ifdef __CUDA_ARCH__
-  atomicAdd(&report->count, found.count);
-  atomicMax(&report->inverted_row, found.inverted_row);
-#else
-  __atomic_fetch_add(&report->count, found.count, __ATOMIC_RELAXED);
-  for (pkmi_u64 seen = 0; seen < found.inverted_row;)
-    seen = pkmi_cas_64(&report->inverted_row, seen, found.inverted_row);
-#endif
+  pkmi_add_64(&report->count, found.count);
+  pkmi_raise(&report->inverted_row, found.inverted_row);
 }
 
 #endif

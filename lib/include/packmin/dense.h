@@ -17,11 +17,11 @@
 extern "C" {
 #endif
 
-/* Operations for dense data alone. Either may add | PKM_PROPAGATE_NAN.
+/* The product, for dense data alone. It and PKM_SUM may add | PKM_PROPAGATE_NAN.
  *
- * Their results, carries and totals are float for PKM_F16, PKM_BF16 and PKM_F32; double for PKM_F64; and 64-bit
+ * Here their results, carries and totals are float for PKM_F16, PKM_BF16 and PKM_F32; double for PKM_F64; and 64-bit
  * integers, which wrap, for the rest, signed if the type is. Times can be summed but not multiplied. */
-enum { PKM_SUM = 8, PKM_PROD = 9 };
+enum { PKM_PROD = 9 };
 
 /* Rows of adjacent elements. An array with more axes is a matrix whose rows are all its leading axes together. */
 typedef struct {

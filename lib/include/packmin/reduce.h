@@ -30,13 +30,15 @@ typedef enum {
   PKM_OUT_OF_RANGE = 2, /* some rows named no cell; the others were applied */
   PKM_NEEDS_WIDE = 3,   /* a row number does not fit a narrow table: see pkm_widen_table */
   PKM_NO_CUDA = 4,      /* no GPU, no driver, or a library built without CUDA */
-  PKM_CUDA_FAILED = 5
+  PKM_CUDA_FAILED = 5,
+  PKM_OVERFLOW = 6,    /* an integer result does not fit its type; the other cells were decoded */
+  PKM_NEEDS_DIGITS = 7 /* a value does not fit the digits that a table of sums has: see pkm_fit_sums */
 } pkm_status;
 
 typedef struct {
   char message[256];
-  uint64_t lowest_row; /* for PKM_OUT_OF_RANGE: the lowest such row, */
-  uint64_t row_count;  /* and how many there were */
+  uint64_t lowest_row; /* for PKM_OUT_OF_RANGE: the lowest such row. For PKM_OVERFLOW: the lowest such cell */
+  uint64_t row_count;  /* for PKM_OUT_OF_RANGE: how many there were */
 } pkm_error;
 
 /* Types of up to 32 bits widen exactly to f32, i32 or u32, and fit a narrow table. */
@@ -56,6 +58,10 @@ typedef enum {
   PKM_U64 = 12,
   PKM_TIME64 = 13 /* a signed 64-bit count of any unit, with INT64_MIN as NaT */
 } pkm_type;
+
+/* The operations that accumulate, beside the four of <packmin.h> that select. All but the counts may add
+ * | PKM_PROPAGATE_NAN. <packmin/request.h> has their calls. */
+enum { PKM_SUM = 8, PKM_COUNT = 16, PKM_ANY = 17, PKM_MEAN = 18, PKM_VAR = 19, PKM_STD = 24 };
 
 /* Contiguous elements, aligned to their own size. */
 typedef struct {
@@ -106,14 +112,6 @@ typedef struct {
 /* What becomes of a row whose cell index or category is out of range. It never wraps and never writes. */
 typedef enum { PKM_RAISE = 0, PKM_SKIP_NEGATIVE = 1, PKM_SKIP = 2 } pkm_out_of_range;
 
-/* Where a table is decoded to: the arguments of pkm_decode. */
-typedef struct {
-  size_t size;
-  const void *fill;
-  void *values;
-  int64_t *rows;
-} pkm_result;
-
 /* Rows first_row, first_row + 1, ... Applying a batch again changes nothing. */
 typedef struct {
   size_t size;
@@ -124,10 +122,6 @@ typedef struct {
   pkm_column category;  /* for pkm_points on a canvas with categories: any integer type */
   uint32_t features; /* for pkm_scatter: values in a row, by default 1; feature f goes to cell index * features + f */
   pkm_out_of_range out_of_range;
-  /* If given to pkm_scatter or pkm_points, this batch is the whole reduction, and is decoded there. The table's words
-   * are then scratch, apart from the result's arrays: they need no clearing, and what they hold afterwards is
-   * unspecified. Rows out of range leave a result of the others. On a GPU, a small batch takes one launch. */
-  const pkm_result *result;
 } pkm_batch;
 
 typedef enum { PKM_LINEAR = 0, PKM_LOG = 1 } pkm_scale;

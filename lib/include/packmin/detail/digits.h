@@ -39,6 +39,17 @@ PKMI_INLINE int pkmi_leading_zeros(pkmi_u64 nonzero) {
 #endif
 }
 
+/* A finite float's size is its significand * 2^position units. */
+PKMI_INLINE pkmi_u64 pkmi_significand(pkmi_format format, pkmi_u64 bits) {
+  pkmi_u64 hidden = 1ULL << format.fraction_bits;
+  return (bits & (hidden - 1)) | (bits & pkmi_infinity(format) ? hidden : 0);
+}
+
+PKMI_INLINE unsigned pkmi_position(pkmi_format format, pkmi_u64 bits) {
+  int exponent = (int)((bits & pkmi_infinity(format)) >> format.fraction_bits);
+  return (unsigned)((exponent ? exponent : 1) - pkmi_bias(format) - format.fraction_bits - format.unit);
+}
+
 /* A finite float as amounts for two neighbouring digits, in two's complement. An f32 needs only the first. */
 typedef struct {
   unsigned digit;
@@ -46,10 +57,8 @@ typedef struct {
 } pkmi_addend;
 
 PKMI_INLINE pkmi_addend pkmi_split(pkmi_format format, pkmi_u64 bits) {
-  pkmi_u64 hidden = 1ULL << format.fraction_bits;
-  int exponent = (int)((bits & pkmi_infinity(format)) >> format.fraction_bits);
-  pkmi_u64 significand = (bits & (hidden - 1)) | (exponent ? hidden : 0);
-  unsigned position = (unsigned)((exponent ? exponent : 1) - pkmi_bias(format) - format.fraction_bits - format.unit);
+  pkmi_u64 significand = pkmi_significand(format, bits);
+  unsigned position = pkmi_position(format, bits);
   pkmi_addend addend = {position / 32, significand << position % 32, 0};
   if (format.fraction_bits >= 32) {
     addend.low &= 0xFFFFFFFFU;

@@ -1,0 +1,126 @@
+/* libpackmin's general keyed call: one source of cells, and any mix of selections, counts and exact sums.
+ *
+ * Statuses, errors, contexts and structs that begin with `size` are as in reduce.h, whose keyed calls are short forms
+ * of pkm_reduce. docs/contract.md defines each result. A GPU leaves the errors that depend on the data in the context's
+ * report, for pkm_finish: PKM_OUT_OF_RANGE, PKM_OVERFLOW, PKM_NEEDS_DIGITS, and PKM_BAD_ARGUMENT for offsets that fall.
+ * A call that could meet one needs a report.
+ */
+#ifndef PACKMIN_REQUEST_H
+#define PACKMIN_REQUEST_H
+
+#include "reduce.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The most reductions in one call. */
+#define PKM_MAX_REDUCTIONS 16
+
+typedef enum { PKM_BY_INDEX = 0, PKM_BY_PIXEL = 1, PKM_BY_OFFSETS = 2 } pkm_source_kind;
+
+/* Rows first_row, first_row + 1 ..., and the cell of each. Leave zero the fields that its kind does not use. */
+typedef struct {
+  size_t size;
+  pkm_source_kind kind;
+  pkm_out_of_range out_of_range;
+  uint64_t rows, first_row;
+  const uint8_t *valid; /* if given, rows where it is 0 are ignored */
+  uint64_t cells;       /* by index or offsets; a canvas has its own */
+  pkm_column index;     /* of any integer type: each row's cell, or on a canvas with categories its category */
+  /* `cells` + 1 integers that never fall and are not negative. Cell i has the rows numbered from offsets[i] up to
+   * offsets[i + 1], so that a batch may be any part of them. Rows that no cell has are ignored. */
+  pkm_column offsets;
+  const pkm_canvas *canvas;
+  pkm_column x, y;
+} pkm_source;
+
+typedef enum {
+  /* Planes of `cells` signed words: the counts; then, unless the op only counts, the infinities and NaNs, and a plane
+   * for each digit of the sums; then, for var and std, twice as many for the sums of squares. */
+  PKM_PLANES = 0,
+  /* An array of pkm_sum_f32 or pkm_sum_f64 that your own kernel filled, to merge or decode. The op is PKM_SUM. */
+  PKM_SUM_CELLS = 1
+} pkm_sums_layout;
+
+/* A table of counts, or of exact sums, in the caller's memory. It is empty when all zero. A batch that is applied twice
+ * counts twice. Its words depend on the order of the rows until it is carried; its results never do. */
+typedef struct {
+  size_t size;
+  void *words;
+  uint64_t cells;
+  pkm_type type; /* of the values. PKM_NO_TYPE, under count or any, counts rows */
+  int op;        /* PKM_COUNT, PKM_ANY, PKM_SUM, PKM_MEAN, PKM_VAR or PKM_STD, and perhaps | PKM_PROPAGATE_NAN */
+  /* The digits that it has planes for: by default, with both 0, all that the type can need. Fewer save memory, and cost
+   * a look at each batch's values first. If those do not fit, the call changes no table of counts or sums. */
+  uint32_t first_digit, digits;
+  pkm_sums_layout layout;
+} pkm_sums;
+
+/* Where results go. A cell has one value, or n under a selection, which may have rows too; either may be NULL. */
+typedef struct {
+  size_t size;
+  void *values;
+  int64_t *rows;
+  /* One value of the result's type, in host memory, for an empty cell. By default 0 for count, any and sum, and NaN, NaT
+   * or 0 for the others. */
+  const void *fill;
+  /* By default PKM_I64 for count, and PKM_U8 for any. Floats and times keep their type. Integers keep theirs under a
+   * selection, sum to 64 bits, signed if they are, and otherwise give PKM_F64. An op that accumulates may ask for any
+   * float type, and a count or a sum of integers for any integer type: that is still one rounding, or PKM_OVERFLOW. */
+  pkm_type type;
+  uint32_t ddof; /* var and std divide by the count less this. A cell with no more values than this is empty */
+} pkm_result;
+
+/* What to do with the rows. Give exactly one of `table`, `sums` and `result`. */
+typedef struct {
+  size_t size;
+  pkm_column values; /* of PKM_NO_TYPE to count rows, or for the rows alone of first and last */
+  /* Values in a row, by default 1. Feature f of a row in the source's cell c goes to cell c * features + f. */
+  uint32_t features;
+  int op;                   /* for a result; a table has its own */
+  uint32_t n;               /* for a selection's result; by default 1 */
+  const pkm_table *table;   /* offer the rows to it */
+  const pkm_sums *sums;     /* add the rows to it */
+  const pkm_result *result; /* these rows are all that there are: keep a table in the workspace, and decode it */
+} pkm_reduction;
+
+/* The workspace that pkm_reduce needs for these arguments, on the CPU too. Their arrays may still be NULL. */
+PKMI_EXPORT pkm_status pkm_reduce_workspace_bytes(const pkm_context *context, const pkm_source *source,
+                                                  const pkm_reduction *reductions, size_t count, size_t *bytes,
+                                                  pkm_error *error);
+
+/* Runs `count` reductions of the same rows. They share their reading of the source, and of any column of values that
+ * they have in common. No result depends on what else was asked for. */
+PKMI_EXPORT pkm_status pkm_reduce(const pkm_context *context, const pkm_source *source, const pkm_reduction *reductions,
+                                  size_t count, pkm_error *error);
+
+/* The bytes that a table's words take. Its `words` may still be NULL. */
+PKMI_EXPORT pkm_status pkm_sums_bytes(const pkm_sums *sums, size_t *bytes, pkm_error *error);
+
+/* Empties every cell. */
+PKMI_EXPORT pkm_status pkm_clear_sums(const pkm_context *context, const pkm_sums *sums, pkm_error *error);
+
+/* Gives the fewest digits that take `rows` rows of `features` values, less any row where `valid`, if given, is 0. Both
+ * are 0 if the values need none. On a GPU it waits, and needs 16 bytes of workspace. To give a table more digits, merge it into a new
+ * one. */
+PKMI_EXPORT pkm_status pkm_fit_sums(const pkm_context *context, pkm_column values, uint64_t rows, uint32_t features,
+                                    const uint8_t *valid, uint32_t *first_digit, uint32_t *digits, pkm_error *error);
+
+/* Adds `other`, which has the same cells, type, op and layout, and no digit that `sums` lacks. */
+PKMI_EXPORT pkm_status pkm_merge_sums(const pkm_context *context, const pkm_sums *sums, const pkm_sums *other,
+                                      pkm_error *error);
+
+/* Carries between a table's planes, which changes no result. Tables of the same rows then have the same bytes, and up to
+ * 2^20 that have the same digits can be merged by adding their words, as a SUM all-reduce of int64 does. */
+PKMI_EXPORT pkm_status pkm_carry_sums(const pkm_context *context, const pkm_sums *sums, pkm_error *error);
+
+/* Writes each cell's result. */
+PKMI_EXPORT pkm_status pkm_decode_sums(const pkm_context *context, const pkm_sums *sums, const pkm_result *result,
+                                       pkm_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
