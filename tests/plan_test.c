@@ -11,10 +11,9 @@ static uint64_t any_size(uint64_t *seed, uint64_t bits) { return 1 + below(seed,
 static pkmi_job job_of(const scenario *s) {
   static pkm_lock some_lock;
   unsigned features = s->features ? s->features : 1;
-  pkmi_job job = {.source = {.kind = s->canvas ? PKMI_BY_PIXEL : PKMI_BY_INDEX,
-                             .rows = s->rows,
-                             .index_limit = s->cells / features},
-                  .reducer = {.kind = PKMI_COUNT, .features = features, .cells = s->cells}};
+  pkmi_job job = {
+      .source = {.kind = s->canvas ? PKM_BY_PIXEL : PKM_BY_INDEX, .rows = s->rows, .index_limit = s->cells / features},
+      .reducer = {.kind = PKMI_COUNT, .features = features, .cells = s->cells}};
   if (s->kernels == PKMI_DIRECT_COUNT) return job;
   job.reducer.kind = PKMI_SELECT;
   job.reducer.select = (pkmi_select){.table = {.cells = s->cells, .op = s->op, .n = s->n, .wide = s->wide}};
@@ -116,7 +115,7 @@ TEST(Plan, CoversEveryRowOnceAndFitsSharedMemoryAndTheWorkspace) {
 
 /* Whether a phase like this one is tested: with the same source, width, locks, gate and kernels. */
 static int *tested(const pkmi_job *job, const pkmi_phase *phase) {
-  static int phases[PKMI_BY_PIXEL + 1][2][2][2][1 << PKMI_KERNEL_COUNT];
+  static int phases[PKM_BY_PIXEL + 1][2][2][2][1 << PKMI_KERNEL_COUNT];
   pkmi_select select = job->reducer.kind == PKMI_SELECT ? job->reducer.select : (pkmi_select){.locks = NULL};
   return &phases[job->source.kind][select.table.wide][select.locks != NULL][phase->gate.crowded_from > 0]
                 [phase->kernels];

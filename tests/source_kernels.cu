@@ -31,7 +31,7 @@ cudaError_t visit_counted(const pkmi_job *job, const pkmi_phase *phase, pkmi_scr
   return visit_direct(job, phase, scratch, stream);
 }
 
-template <pkmi_source_kind SOURCE, int ROWS>
+template <pkm_source_kind SOURCE, int ROWS>
 static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS)
     by_chunk(const __grid_constant__ Reader reader, const pkmi_phase phase, pkmi_scratch *scratch, visit *out) {
   if (pkmi_is_shut(&phase.gate, &scratch->sample)) return;

@@ -24,15 +24,27 @@ static cudaError_t launch(void (*kernel)(Args...), unsigned blocks, unsigned thr
   return cudaLaunchKernel((const void *)kernel, blocks, threads, pointers, shared_bytes, stream);
 }
 
-// For a kernel of PKMI_SWEEP_THREADS that may take all of a multiprocessor's shared memory. The limit belongs to the
-// kernel, not to the launch: every call sets the same one, so that threads cannot race.
+// For a kernel whose blocks wait for each other: they all run at once, or the launch fails.
+template <class... Args>
+static cudaError_t launch_together(void (*kernel)(Args...), unsigned blocks, unsigned threads, size_t shared_bytes,
+                                   cudaStream_t stream, Args... args) {
+  void *pointers[] = {(void *)&args...};
+  return cudaLaunchCooperativeKernel((const void *)kernel, blocks, threads, pointers, shared_bytes, stream);
+}
+
+// The limit belongs to the kernel, not to the launch: every call sets the same one, so that threads cannot race.
+template <class Kernel>
+static cudaError_t allow_shared(Kernel kernel, size_t shared_bytes, unsigned shared_limit) {
+  const size_t allowed_without_asking = (48 << 10) - PKMI_STATIC_SHARED_BYTES;
+  if (shared_bytes <= allowed_without_asking) return cudaSuccess;
+  return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_limit);
+}
+
+// For a kernel of PKMI_SWEEP_THREADS that may take all of a multiprocessor's shared memory.
 template <class... Args>
 static cudaError_t launch_large(void (*kernel)(Args...), unsigned blocks, size_t shared_bytes, unsigned shared_limit,
                                 cudaStream_t stream, Args... args) {
-  const size_t allowed_without_asking = 48 << 10;
-  cudaError_t error = cudaSuccess;
-  if (shared_bytes > allowed_without_asking)
-    error = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_limit);
+  cudaError_t error = allow_shared(kernel, shared_bytes, shared_limit);
   return error ? error : launch(kernel, blocks, PKMI_SWEEP_THREADS, shared_bytes, stream, args...);
 }
 

@@ -1,9 +1,8 @@
-// Which bucket a cell is in, and its place there. The table is shared out in rounds, 32 adjacent cells to each bucket.
-// Each round takes the buckets in another order, so that a crowded region of a canvas is spread over all of them.
+// The buckets in the workspace. A bucket is a share of the table.
 #ifndef KERNELS_PARTITION_BUCKETS_CUH
 #define KERNELS_PARTITION_BUCKETS_CUH
 
-#include "kernels/common/grid.cuh"
+#include "kernels/common/shares.cuh"
 
 // The buckets' shape, and their lists in the workspace. Bucket b's records start at b * capacity.
 struct Buckets : pkmi_buckets {
@@ -20,23 +19,16 @@ static inline Buckets buckets_of(int mode, const pkmi_buckets &shape, pkmi_scrat
 
 constexpr pkmi_u32 INTERLEAVE_MASK = (1U << PKMI_INTERLEAVE_SHIFT) - 1;
 
-// Turns a position in a round into a bucket, and back.
-static PKMI_DEVICE pkmi_u32 shuffled(const pkmi_buckets &buckets, pkmi_u32 round, pkmi_u32 position) {
-  return (position ^ (round * 0x9E3779B9U >> 20)) & ((1U << buckets.shift) - 1);
-}
-
 static PKMI_DEVICE pkmi_u32 bucket_of(const pkmi_buckets &buckets, pkmi_u32 cell) {
-  return shuffled(buckets, cell >> (PKMI_INTERLEAVE_SHIFT + buckets.shift), cell >> PKMI_INTERLEAVE_SHIFT);
+  return share_of<PKMI_INTERLEAVE_SHIFT>(buckets.shift, cell);
 }
 
 static PKMI_DEVICE pkmi_u32 place_of(const pkmi_buckets &buckets, pkmi_u32 cell) {
-  return (cell >> buckets.shift & ~INTERLEAVE_MASK) | (cell & INTERLEAVE_MASK);
+  return place_in_share<PKMI_INTERLEAVE_SHIFT>(buckets.shift, cell);
 }
 
 static PKMI_DEVICE pkmi_u32 cell_at(const pkmi_buckets &buckets, pkmi_u32 bucket, pkmi_u32 place) {
-  pkmi_u32 round = place >> PKMI_INTERLEAVE_SHIFT;
-  return (round << buckets.shift | shuffled(buckets, round, bucket)) << PKMI_INTERLEAVE_SHIFT |
-         (place & INTERLEAVE_MASK);
+  return cell_in_share<PKMI_INTERLEAVE_SHIFT>(buckets.shift, bucket, place);
 }
 
 #endif

@@ -100,7 +100,7 @@ static PKMI_DEVICE bool is_ordered(const Chunk<MODE> &chunk) {
   return __popc(__ballot_sync(ALL_LANES, together)) >= PKMI_LANES / 2;
 }
 
-template <pkmi_source_kind SOURCE, int MODE>
+template <pkm_source_kind SOURCE, int MODE>
 static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
     partition(const __grid_constant__ Input input, const __grid_constant__ pkmi_phase phase,
               const __grid_constant__ Buckets buckets, pkmi_scratch *scratch) {

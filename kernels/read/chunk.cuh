@@ -6,13 +6,15 @@
 #ifndef KERNELS_READ_CHUNK_CUH
 #define KERNELS_READ_CHUNK_CUH
 
-#include "kernels/common/grid.cuh"
+#include "kernels/read/offsets.cuh"
 
 #define EACH_ROW(j) _Pragma("unroll") for (int j = 0; j < ROWS; j++)
 
 // The instance of a kernel template for a source's kind, which is its first parameter.
-#define FOR_SOURCE(source, kernel, ...) \
-  ((source).kind == PKMI_BY_PIXEL ? kernel<PKMI_BY_PIXEL, __VA_ARGS__> : kernel<PKMI_BY_INDEX, __VA_ARGS__>)
+#define FOR_SOURCE(source, kernel, ...)                                \
+  ((source).kind == PKM_BY_INDEX   ? kernel<PKM_BY_INDEX, __VA_ARGS__> \
+   : (source).kind == PKM_BY_PIXEL ? kernel<PKM_BY_PIXEL, __VA_ARGS__> \
+                                   : kernel<PKM_BY_OFFSETS, __VA_ARGS__>)
 
 // A source, and what the host has worked out from it so that no chunk has to.
 struct Reader {
@@ -47,6 +49,10 @@ static PKMI_DEVICE void load(const void *data, unsigned bytes, pkmi_u64 first, R
   } else {
     EACH_ROW(j) raw[j] = 0;
   }
+}
+
+static __device__ __noinline__ __attribute__((unused)) pkmi_u32 widen_small(pkm_type type, pkmi_u32 raw) {
+  return pkmi_to_u32(pkmi_value_bits(type, raw));
 }
 
 template <int ROWS>
@@ -98,7 +104,7 @@ static PKMI_DEVICE unsigned read_indices(const Reader &reader, pkmi_u64 first, u
 }
 
 // Returns those of the `wanted` rows that have a cell. The others get some cell of the table, so that it can be read.
-template <pkmi_source_kind SOURCE, int ROWS>
+template <pkm_source_kind SOURCE, int ROWS>
 static PKMI_DEVICE unsigned read_cells(const Reader &reader, pkmi_u64 first, unsigned wanted, pkmi_u32 (&cell)[ROWS]) {
   const pkmi_source &source = reader.source;
   pkmi_u32 other[ROWS];
@@ -107,7 +113,8 @@ static PKMI_DEVICE unsigned read_cells(const Reader &reader, pkmi_u64 first, uns
     EACH_ROW(j)
       if (!other[j]) wanted &= ~(1U << j);
   }
-  if (SOURCE == PKMI_BY_INDEX) return wanted & ~read_indices(reader, first, wanted, cell);
+  if (SOURCE == PKM_BY_INDEX) return wanted & ~read_indices(reader, first, wanted, cell);
+  if (SOURCE == PKM_BY_OFFSETS) return wanted & ~read_offsets(source, first, cell);
 
   unsigned dropped = 0;
   read_pixels(source.x, first, cell);

@@ -5,7 +5,7 @@
 #include "kernels/common/grid.cuh"
 
 // pkmi_cell_of_row. Where several threads ask about one row, exactly one `reports` it if it is out of range.
-// Rows of features are always BY_INDEX, and saying so leaves the other sources' code out.
+// Saying that the source is BY_INDEX leaves the other sources' code out.
 template <bool BY_INDEX = false>
 static PKMI_DEVICE pkmi_u64 read_cell(const pkmi_source &source, pkmi_u64 row, bool reports) {
   pkmi_report found = {0, 0};
@@ -16,15 +16,20 @@ static PKMI_DEVICE pkmi_u64 read_cell(const pkmi_source &source, pkmi_u64 row, b
 
 // Calls take(cell, row, raw value) for each value whose row has a cell, with a thread for each.
 template <class Take>
-static PKMI_DEVICE void for_each_value(const pkmi_job &job, Take take) {
-  unsigned features = job.reducer.features;
-  for (pkmi_u64 i = first_item(); i < job.source.rows * features; i += item_stride()) {
+static PKMI_DEVICE void for_each_value(const pkmi_source &source, pkm_column values, unsigned features, bool reports,
+                                       Take take) {
+  for (pkmi_u64 i = first_item(); i < source.rows * features; i += item_stride()) {
     pkmi_u64 row = features == 1 ? i : i / features;
     pkmi_u64 feature = i - row * features;
-    pkmi_u64 raw = pkmi_raw_at(job.reducer.values, i);
-    pkmi_u64 cell = read_cell(job.source, row, feature == 0);
+    pkmi_u64 raw = pkmi_raw_at(values, i);
+    pkmi_u64 cell = read_cell(source, row, reports && feature == 0);
     if (cell != PKMI_NO_CELL) take(cell * features + feature, row, raw);
   }
+}
+
+template <class Take>
+static PKMI_DEVICE void for_each_value(const pkmi_job &job, Take take) {
+  for_each_value(job.source, job.reducer.values, job.reducer.features, true, take);
 }
 
 static inline cudaError_t launch_for_each_value(void (*kernel)(pkmi_job), const pkmi_job *job, cudaStream_t stream) {

@@ -15,8 +15,23 @@ static PKMI_DEVICE Walk start_walk(const pkmi_phase &phase, unsigned warp) {
   return {step, __shfl_sync(ALL_LANES, tile * PKMI_SWEEP_WARPS + warp, 0)};
 }
 
-// Finds the lane's first row in the warp's next chunk, or returns false at the end of the phase. So that no load needs
-// a test, the batch's last chunk backs up over the one before it; `unread` leaves out the rows that the two share.
+// Finds the lane's first row in the chunk that starts at a row of the batch, and returns the lane's rows. So that no
+// load needs a test, the batch's last chunk backs up over the one before it, and leaves out the rows that the two
+// share.
+template <int ROWS>
+static PKMI_DEVICE unsigned place_chunk(pkmi_u64 rows, pkmi_u64 start, pkmi_u64 *first) {
+  constexpr unsigned CHUNK_ROWS = ROWS * PKMI_LANES;
+  unsigned unread = (1U << ROWS) - 1;
+  *first = start + lane();
+  if (start > rows - CHUNK_ROWS) {
+    unsigned overlap = (unsigned)(start + CHUNK_ROWS - rows);
+    *first -= overlap;
+    unread &= ~0U << (overlap + PKMI_LANES - 1 - lane()) / PKMI_LANES;
+  }
+  return unread;
+}
+
+// Places the warp's next chunk, or returns false at the end of the phase.
 template <int ROWS>
 static PKMI_DEVICE bool step_on(const pkmi_source &source, const pkmi_phase &phase, Walk *walk, pkmi_u64 *first,
                                 unsigned *unread) {
@@ -31,13 +46,7 @@ static PKMI_DEVICE bool step_on(const pkmi_source &source, const pkmi_phase &pha
     walk->step += sweep.blocks;
     walk->chunk += walk->chunk + leap >= chunks ? leap - chunks : leap;
   } while (start >= source.rows);
-  *first = start + lane();
-  *unread = (1U << ROWS) - 1;
-  if (start > source.rows - CHUNK_ROWS) {
-    unsigned overlap = (unsigned)(start + CHUNK_ROWS - source.rows);
-    *first -= overlap;
-    *unread &= ~0U << (overlap + PKMI_LANES - 1 - lane()) / PKMI_LANES;
-  }
+  *unread = place_chunk<ROWS>(source.rows, start, first);
   return true;
 }
 

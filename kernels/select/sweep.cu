@@ -25,7 +25,7 @@ static PKMI_DEVICE void merge_block_table(const pkmi_select &select) {
   }
 }
 
-template <pkmi_source_kind SOURCE, int MODE, Target TARGET>
+template <pkm_source_kind SOURCE, int MODE, Target TARGET>
 static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
     sweep(const __grid_constant__ Input input, const __grid_constant__ pkmi_phase phase, pkmi_scratch *scratch) {
   const pkmi_select &select = input.select;

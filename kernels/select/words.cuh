@@ -67,12 +67,8 @@ static PKMI_DEVICE void pack(int op, const Raw (&raw)[ROWS], pkmi_u64 row, Chunk
   }
 }
 
-static __device__ __noinline__ __attribute__((unused)) pkmi_u32 widen_small(pkm_type type, pkmi_u32 raw) {
-  return pkmi_to_u32(pkmi_value_bits(type, raw));
-}
-
 // Reads the warp's next chunk, or returns false at the end of the phase.
-template <pkmi_source_kind SOURCE, int MODE>
+template <pkm_source_kind SOURCE, int MODE>
 static PKMI_DEVICE bool read_next(const Input &input, const pkmi_phase &phase, Walk *walk, Chunk<MODE> *chunk) {
   constexpr int ROWS = Chunk<MODE>::ROWS;
   constexpr bool WIDE = MODE & PKMI_WIDE;

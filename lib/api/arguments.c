@@ -24,7 +24,7 @@ pkm_status pkmi_take_array(pkmi_call *call, const char *name, const void *data, 
   if (count > PTRDIFF_MAX / item_bytes) {
     return PKMI_REFUSE(call, "the size of %s overflows: %llu items of %zu bytes", name, (pkmi_u64)count, item_bytes);
   }
-  if (!data) return PKMI_REFUSE(call, "%s is NULL", name);
+  if (!data) return call->only_sizes ? PKM_OK : PKMI_REFUSE(call, "%s is NULL", name);
   if ((uintptr_t)data % item_bytes) return PKMI_REFUSE(call, "%s is not aligned to %zu bytes", name, item_bytes);
   if (call->array_count == PKMI_MOST_ARRAYS) return PKMI_REFUSE(call, "%s is one array too many for a call", name);
   call->arrays[call->array_count++] = (pkmi_array){name, data, count * item_bytes};
@@ -65,7 +65,8 @@ pkmi_u64 pkmi_raw_fill(pkm_type type, const void *fill) {
 }
 
 pkm_status pkmi_begin(pkmi_call *call, const pkm_context *context, pkm_error *error) {
-  *call = (pkmi_call){.error = error};
+  memset(call, 0, offsetof(pkmi_call, arrays));
+  call->error = error;
   if (error) *error = (pkm_error){.row_count = 0};
   if (!context) return PKM_OK;
   PKMI_TRY(pkmi_take_struct(call, "context", context, PKMI_THROUGH(pkm_context, threads), &call->context,

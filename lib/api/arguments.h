@@ -42,15 +42,15 @@ pkm_status pkmi_describe_table(const pkmi_call *call, const char *name, const pk
 pkm_status pkmi_take_table(pkmi_call *call, const char *name, const char *words_name, const pkm_table *given,
                            pkm_table *table);
 
-/* Checks the arrays that a table will be decoded to; and once the call is open, decodes it. */
-pkm_status pkmi_take_result(pkmi_call *call, const pkm_table *table, pkm_result result, pkmi_decoded *decoded);
+/* Checks the arrays that a table of words will be decoded to; and once the call is open, decodes it. */
+pkm_status pkmi_take_decoded(pkmi_call *call, const pkm_table *table, const void *fill, void *values, int64_t *rows,
+                             pkmi_decoded *decoded);
 pkm_status pkmi_decode(const pkmi_call *call, const pkm_table *table, pkmi_decoded to);
 
-/* These two check a batch and its source's arguments, and complete a job that has its reducer's table. */
-pkm_status pkmi_take_index_source(pkmi_call *call, pkmi_job *job, const pkm_batch *batch, pkm_column index);
+/* Says that the call may meet an error that depends on its data, and so sets call->findings. */
+pkm_status pkmi_need_findings(pkmi_call *call, const char *why);
 
-/* The caller has set the default floating-point environment. */
-pkm_status pkmi_take_pixel_source(pkmi_call *call, pkmi_job *job, const pkm_batch *batch, const pkm_canvas *canvas,
-                                  pkm_column x, pkm_column y);
+/* The status of what the CPU has found. A GPU's findings wait in the context's report, for pkm_finish. */
+pkm_status pkmi_explain(const pkmi_call *call);
 
 #endif

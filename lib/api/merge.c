@@ -16,7 +16,9 @@ static pkm_status check_alike(const pkmi_call *call, const pkm_table *a, const p
 
 /* The two tables' words are the call's only arrays, unless they are empty. */
 static pkm_status check_apart(const pkmi_call *call) {
-  return pkmi_overlap(call->arrays[0], call->arrays[1]) ? PKMI_REFUSE(call, "the two tables' words overlap") : PKM_OK;
+  return call->array_count && pkmi_overlap(call->arrays[0], call->arrays[1])
+             ? PKMI_REFUSE(call, "the two tables' words overlap")
+             : PKM_OK;
 }
 
 static pkm_status merge(const pkmi_call *call, const pkmi_merging *merging) {
@@ -52,6 +54,6 @@ pkm_status pkm_widen_table(const pkm_context *context, const pkm_table *wide, co
   PKMI_TRY(check_apart(&call));
   PKMI_TRY(pkmi_open(&call));
   if (merging.table.cells == 0) return PKM_OK;
-  PKMI_TRY(call.executor->set_ones(&call, merging.table.words, pkmi_table_bytes(&merging.table)));
+  PKMI_TRY(call.executor->set_bytes(&call, merging.table.words, 0xFF, pkmi_table_bytes(&merging.table)));
   return merge(&call, &merging);
 }

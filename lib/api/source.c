@@ -1,67 +1,25 @@
 /* Checks the arguments of each source. */
 #include <math.h>
 
-#include "lib/api/arguments.h"
+#include "lib/api/keyed.h"
 
-/* The argument that the job's table came from. */
-static const char *target(const pkmi_job *job) { return job->reducer.kind == PKMI_COUNT ? "counts" : "table"; }
-
-static pkm_status take_result(pkmi_call *call, const pkm_result *given, pkmi_reducer *reducer) {
-  pkm_result result;
-  if (reducer->kind != PKMI_SELECT) return PKMI_REFUSE(call, "batch.result is for pkm_scatter and pkm_points");
-  PKMI_TRY(pkmi_take_struct(call, "batch.result", given, PKMI_THROUGH(pkm_result, rows), &result, sizeof result));
-  reducer->select.is_one_shot = 1;
-  return pkmi_take_result(call, &reducer->select.table, result, &reducer->select.result);
+static pkm_status take_integers(pkmi_call *call, const char *name, pkm_column column, uint64_t count) {
+  PKMI_TRY(pkmi_take_column(call, name, column, count));
+  return pkmi_type_has_nan(column.type) ? PKMI_REFUSE(call, "%s.type is not an integer type", name) : PKM_OK;
 }
 
-static pkm_status take_batch(pkmi_call *call, pkmi_job *job, const pkm_batch *given, pkm_batch *batch) {
-  pkmi_reducer *reducer = &job->reducer;
-  PKMI_TRY(pkmi_take_struct(call, "batch", given, PKMI_THROUGH(pkm_batch, out_of_range), batch, sizeof *batch));
-  if ((unsigned)batch->out_of_range > PKM_SKIP) {
-    return PKMI_REFUSE(call, "batch.out_of_range is %d, which is not a pkm_out_of_range", (int)batch->out_of_range);
-  }
-  reducer->features = batch->features ? batch->features : 1;
-  if (batch->rows > (uint64_t)PTRDIFF_MAX / reducer->features) {
-    return PKMI_REFUSE(call, "batch.rows is %llu: the batch's size overflows", (pkmi_u64)batch->rows);
-  }
-  if (reducer->values.type == PKM_NO_TYPE && batch->values) {
-    return PKMI_REFUSE(call, "batch.values is given, but %s.type is not set", target(job));
-  }
-  reducer->values.data = batch->values;
-  PKMI_TRY(pkmi_take_array(call, "batch.values", batch->values, batch->rows * reducer->features,
-                           pkmi_type_bytes(reducer->values.type)));
-  if (batch->valid) PKMI_TRY(pkmi_take_array(call, "batch.valid", batch->valid, batch->rows, 1));
-  if (batch->result) PKMI_TRY(take_result(call, batch->result, reducer));
-  job->source = (pkmi_source){
-      .out_of_range = batch->out_of_range, .rows = batch->rows, .first_row = batch->first_row, .valid = batch->valid};
-  unsigned wide = reducer->kind != PKMI_SELECT || reducer->select.table.wide;
-  return pkmi_check_rows(call, wide, "batch.first_row", batch->first_row, batch->rows);
-}
-
-static pkm_status take_index(pkmi_call *call, const char *name, pkm_column index, pkmi_source *source) {
-  PKMI_TRY(pkmi_take_column(call, name, index, source->rows));
-  if (pkmi_type_has_nan(index.type)) return PKMI_REFUSE(call, "%s.type is not an integer type", name);
+static pkm_status take_index(pkmi_call *call, const pkmi_source_names *names, pkm_column index, pkmi_source *source) {
+  PKMI_TRY(take_integers(call, names->index, index, source->rows));
   source->index = index;
-  if (call->context.device != PKM_CUDA || source->out_of_range == PKM_SKIP) return PKM_OK;
-  if (!call->context.report) {
-    return PKMI_REFUSE(call, "context.report is NULL, but a GPU needs one unless batch.out_of_range is PKM_SKIP");
-  }
-  source->report = (pkmi_report *)call->context.report;
-  return pkmi_take_array(call, "context.report", call->context.report, 1, sizeof(uint64_t));
+  if (source->out_of_range == PKM_SKIP) return PKM_OK;
+  return pkmi_need_findings(call, "unless out_of_range is PKM_SKIP");
 }
 
-pkm_status pkmi_take_index_source(pkmi_call *call, pkmi_job *job, const pkm_batch *batch, pkm_column index) {
-  const pkmi_reducer *reducer = &job->reducer;
-  pkm_batch checked;
-  PKMI_TRY(take_batch(call, job, batch, &checked));
-  if (checked.category.data) return PKMI_REFUSE(call, "batch.category is for pkm_points");
-  if (reducer->cells % reducer->features) {
-    return PKMI_REFUSE(call, "%s.cells is %llu, which is not a multiple of batch.features, %u", target(job),
-                       reducer->cells, reducer->features);
-  }
-  job->source.kind = PKMI_BY_INDEX;
-  job->source.index_limit = reducer->cells / reducer->features;
-  return take_index(call, "index", index, &job->source);
+static pkm_status take_offsets(pkmi_call *call, pkm_column offsets, pkmi_source *source) {
+  if (source->index_limit == UINT64_MAX) return PKMI_REFUSE(call, "the size of source.offsets overflows");
+  PKMI_TRY(take_integers(call, "source.offsets", offsets, source->index_limit + 1));
+  source->index = offsets;
+  return pkmi_need_findings(call, "to check offsets");
 }
 
 static pkm_status take_axis(pkmi_call *call, const char *name, pkm_axis axis, pkm_column column, uint64_t rows,
@@ -94,27 +52,56 @@ static pkm_status take_axis(pkmi_call *call, const char *name, pkm_axis axis, pk
   return PKM_OK;
 }
 
-pkm_status pkmi_take_pixel_source(pkmi_call *call, pkmi_job *job, const pkm_batch *batch, const pkm_canvas *canvas,
-                                  pkm_column x, pkm_column y) {
-  pkmi_source *source = &job->source;
-  pkm_batch checked;
+static int is_given(pkm_column column) { return column.data || column.type != PKM_NO_TYPE; }
+
+static pkm_status take_canvas(pkmi_call *call, const pkmi_source_names *names, const pkm_source *given,
+                              pkmi_source *source, uint64_t *cells) {
   pkm_canvas axes;
-  PKMI_TRY(take_batch(call, job, batch, &checked));
-  if (checked.features > 1) return PKMI_REFUSE(call, "batch.features is for pkm_scatter");
-  PKMI_TRY(pkmi_take_struct(call, "canvas", canvas, PKMI_THROUGH(pkm_canvas, categories), &axes, sizeof axes));
-  PKMI_TRY(take_axis(call, "x", axes.x, x, source->rows, &source->x));
-  PKMI_TRY(take_axis(call, "y", axes.y, y, source->rows, &source->y));
-  source->kind = PKMI_BY_PIXEL;
+  PKMI_TRY(pkmi_take_struct(call, "canvas", given->canvas, PKMI_THROUGH(pkm_canvas, categories), &axes, sizeof axes));
+  PKMI_TRY(take_axis(call, "x", axes.x, given->x, source->rows, &source->x));
+  PKMI_TRY(take_axis(call, "y", axes.y, given->y, source->rows, &source->y));
   source->index_limit = 1;
-  if (axes.categories || checked.category.type != PKM_NO_TYPE || checked.category.data) {
+  if (axes.categories || is_given(given->index)) {
     source->index_limit = axes.categories;
-    PKMI_TRY(take_index(call, "batch.category", checked.category, source));
+    PKMI_TRY(take_index(call, names, given->index, source));
   }
-  uint64_t cells;
-  if (__builtin_mul_overflow((uint64_t)axes.x.pixels * axes.y.pixels, source->index_limit, &cells) ||
-      cells != job->reducer.cells) {
-    return PKMI_REFUSE(call, "%s.cells is %llu, but the canvas has %u x %u pixels and %llu categories", target(job),
-                       job->reducer.cells, axes.y.pixels, axes.x.pixels, (pkmi_u64)axes.categories);
+  if (!__builtin_mul_overflow((uint64_t)axes.x.pixels * axes.y.pixels, source->index_limit, cells)) return PKM_OK;
+  return PKMI_REFUSE(call, "the canvas has %u x %u pixels and %llu categories, so its size overflows", axes.y.pixels,
+                     axes.x.pixels, (pkmi_u64)axes.categories);
+}
+
+/* A field that another kind of source has is more likely a forgotten `kind` than meant to be ignored. */
+static pkm_status check_kind(const pkmi_call *call, const pkm_source *given) {
+  pkm_source_kind kind = given->kind;
+  if ((unsigned)kind > PKM_BY_OFFSETS) {
+    return PKMI_REFUSE(call, "source.kind is %d, which is not a pkm_source_kind", (int)kind);
   }
-  return PKM_OK;
+  const char *stray = kind != PKM_BY_PIXEL && given->canvas                                ? "canvas"
+                      : kind != PKM_BY_PIXEL && (is_given(given->x) || is_given(given->y)) ? "x or y"
+                      : kind != PKM_BY_OFFSETS && is_given(given->offsets)                 ? "offsets"
+                      : kind == PKM_BY_OFFSETS && is_given(given->index)                   ? "index"
+                      : kind == PKM_BY_PIXEL && given->cells                               ? "cells"
+                                                                                           : NULL;
+  return stray ? PKMI_REFUSE(call, "source.%s is given, but source.kind does not use it", stray) : PKM_OK;
+}
+
+pkm_status pkmi_take_source(pkmi_call *call, const pkmi_source_names *names, const pkm_source *given,
+                            pkmi_source *source, uint64_t *cells) {
+  PKMI_TRY(check_kind(call, given));
+  if ((unsigned)given->out_of_range > PKM_SKIP) {
+    return PKMI_REFUSE(call, "%s is %d, which is not a pkm_out_of_range", names->out_of_range,
+                       (int)given->out_of_range);
+  }
+  if (given->valid) PKMI_TRY(pkmi_take_array(call, names->valid, given->valid, given->rows, 1));
+  PKMI_TRY(pkmi_check_rows(call, 1, names->first_row, given->first_row, given->rows));
+  *source = (pkmi_source){.kind = given->kind,
+                          .out_of_range = given->out_of_range,
+                          .rows = given->rows,
+                          .first_row = given->first_row,
+                          .valid = given->valid,
+                          .index_limit = given->cells};
+  *cells = given->cells;
+  if (given->kind == PKM_BY_INDEX) return take_index(call, names, given->index, source);
+  if (given->kind == PKM_BY_OFFSETS) return take_offsets(call, given->offsets, source);
+  return take_canvas(call, names, given, source, cells);
 }

@@ -53,5 +53,5 @@ pkm_status pkm_clear(const pkm_context *context, const pkm_table *table, pkm_err
   PKMI_TRY(pkmi_begin(&call, context, error));
   PKMI_TRY(pkmi_take_table(&call, "table", "table.words", table, &checked));
   PKMI_TRY(pkmi_open(&call));
-  return checked.cells ? call.executor->set_ones(&call, checked.words, pkmi_table_bytes(&checked)) : PKM_OK;
+  return checked.cells ? call.executor->set_bytes(&call, checked.words, 0xFF, pkmi_table_bytes(&checked)) : PKM_OK;
 }

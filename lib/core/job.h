@@ -1,32 +1,38 @@
-/* A checked keyed call: a source, which gives each row its cell, joined to a reducer, which takes the row's values. */
+/* A checked keyed call: a source, which gives each row its cell, joined to reducers, which take the row's values. */
 #ifndef LIB_CORE_JOB_H
 #define LIB_CORE_JOB_H
 
+#include <packmin/request.h>
+
+#include "lib/core/accumulate.h"
 #include "lib/core/select.h"
 #include "lib/core/source.h"
 
-typedef enum { PKMI_SELECT, PKMI_COUNT } pkmi_reducer_kind;
-
+/* A selection from one column. A row that others are known to beat may be dropped before it reaches the table. */
 typedef struct {
-  pkmi_reducer_kind kind;
   unsigned features; /* values in a row. Feature f of a row in the source's cell c goes to cell c * features + f */
   pkmi_u64 cells;
-  pkm_column values;  /* of PKM_NO_TYPE if there are none */
-  pkmi_select select; /* zero for another reducer */
-  pkmi_u64 *counts;   /* the count reducer's table. It is cleared to zero, merges by addition and needs no decoding */
+  pkm_column values; /* of PKM_NO_TYPE if there are none */
+  pkmi_select select;
 } pkmi_reducer;
 
+/* One selection, as its kernels take it. */
 typedef struct {
   pkmi_source source;
   pkmi_reducer reducer;
 } pkmi_job;
 
-/* Whether a row that others are known to beat may be dropped before it reaches the table. */
-PKMI_INLINE int pkmi_may_cull(const pkmi_reducer *reducer) { return reducer->kind == PKMI_SELECT; }
+/* Only the first `count` of each array are set. */
+typedef struct {
+  pkmi_source source;
+  unsigned select_count, accumulator_count;
+  pkmi_reducer selects[PKM_MAX_REDUCTIONS];
+  pkmi_accumulator accumulators[PKM_MAX_REDUCTIONS];
+} pkmi_request;
 
-/* Whether the count reducer counts a raw value: all but NaN and NaT. */
-PKMI_INLINE int pkmi_is_counted(pkm_type type, pkmi_u64 raw) {
-  return !pkmi_is_nan(pkmi_type_kind(type), pkmi_value_bits(type, raw));
+PKMI_INLINE pkmi_survey pkmi_survey_of(const pkmi_source *source, const pkmi_accumulator *accumulator) {
+  pkmi_survey survey = {accumulator->values, source->rows, accumulator->features, source->valid};
+  return survey;
 }
 
 #endif

@@ -3,24 +3,24 @@
 #ifndef LIB_CORE_PHASE_H
 #define LIB_CORE_PHASE_H
 
+#include "lib/core/accumulation.h"
 #include "lib/core/buckets.h"
 #include "lib/core/cull_bounds.h"
 
-/* The keyed kernels. A phase has a set of them, which run in this order. docs/architecture.md describes each. */
+/* The kernels that select. A phase has a set of them, which run in this order. docs/architecture.md describes each. */
 enum {
   PKMI_DIRECT_SELECT = 1 << 0,
-  PKMI_DIRECT_COUNT = 1 << 1,
-  PKMI_SAMPLE = 1 << 2,
-  PKMI_CULL_BOUNDS = 1 << 3,
-  PKMI_SWEEP = 1 << 4,
-  PKMI_BLOCK_TABLES = 1 << 5,
-  PKMI_PARTITION = 1 << 6,
-  PKMI_REDUCE_BUCKETS = 1 << 7,
-  PKMI_OWNER_LISTS = 1 << 8,
-  PKMI_GROUP_ROWS = 1 << 9,
-  PKMI_FEATURES = 1 << 10,
-  PKMI_ONE_BLOCK = 1 << 11,
-  PKMI_KERNEL_COUNT = 12
+  PKMI_SAMPLE = 1 << 1,
+  PKMI_CULL_BOUNDS = 1 << 2,
+  PKMI_SWEEP = 1 << 3,
+  PKMI_BLOCK_TABLES = 1 << 4,
+  PKMI_PARTITION = 1 << 5,
+  PKMI_REDUCE_BUCKETS = 1 << 6,
+  PKMI_OWNER_LISTS = 1 << 7,
+  PKMI_GROUP_ROWS = 1 << 8,
+  PKMI_FEATURES = 1 << 9,
+  PKMI_ONE_BLOCK = 1 << 10,
+  PKMI_KERNEL_COUNT = 11
 };
 
 enum {
@@ -62,6 +62,7 @@ typedef struct __attribute__((aligned(8))) {
 
 /* The start of the workspace. After it come the buckets' lists, or the list of grouped rows. */
 typedef struct {
+  pkmi_request_state request;
   pkmi_cull_bounds cull;
   pkmi_sample sample;
   uint32_t list_lengths[PKMI_MOST_BUCKETS];

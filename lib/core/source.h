@@ -4,23 +4,23 @@
 #define LIB_CORE_SOURCE_H
 
 #include <packmin/detail/sizes.h>
+#include <packmin/request.h>
 
 #include "lib/core/axis_map.h"
 #include "lib/core/findings.h"
 
 #define PKMI_NO_CELL (~0ULL)
 
-typedef enum { PKMI_BY_INDEX, PKMI_BY_PIXEL } pkmi_source_kind;
-
 typedef struct {
-  pkmi_source_kind kind;
+  pkm_source_kind kind;
   pkm_out_of_range out_of_range;
   pkmi_u64 rows, first_row;
   const uint8_t *valid; /* or NULL */
-  pkm_column index;     /* each row's cell, or its category; of PKM_NO_TYPE for points with no categories */
+  pkm_column index;     /* each row's cell or category, or the offsets; of PKM_NO_TYPE for points with no categories */
   pkmi_u64 index_limit; /* one past the last valid index */
   pkmi_axis_map x, y;
-  pkmi_report *report; /* shared by all the call's threads */
+  pkmi_report *report;     /* shared by all the call's threads */
+  const pkmi_u64 *refusal; /* on a GPU: unless NULL, no row may be taken if this is not zero */
 } pkmi_source;
 
 /* A row's index, or PKMI_NO_CELL if the row is masked or out of range. `found` is the calling thread's own. */
@@ -36,10 +36,43 @@ PKMI_INLINE pkmi_u64 pkmi_index_of_row(const pkmi_source *source, pkmi_u64 row, 
   return PKMI_NO_CELL;
 }
 
+/* A negative offset is larger than any other. */
+PKMI_INLINE pkmi_u64 pkmi_offset_at(const pkmi_source *source, pkmi_u64 i) {
+  return pkmi_integer(source->index.type, pkmi_raw_at(source->index, i));
+}
+
+PKMI_INLINE int pkmi_is_bad_offset(const pkmi_source *source, pkmi_u64 i) {
+  pkmi_u64 offset = pkmi_offset_at(source, i);
+  return (pkmi_type_is_signed(source->index.type) && offset >= PKMI_SIGN) ||
+         (i && offset < pkmi_offset_at(source, i - 1));
+}
+
+/* How many offsets are at or before a row, which is known to be from `least` to `most`. One less is its cell. */
+PKMI_INLINE pkmi_u64 pkmi_offsets_reached(const pkmi_source *source, pkmi_u64 row, pkmi_u64 least, pkmi_u64 most) {
+  while (least < most) {
+    pkmi_u64 middle = least + (most - least) / 2;
+    if (pkmi_offset_at(source, middle) <= source->first_row + row) {
+      least = middle + 1;
+    } else {
+      most = middle;
+    }
+  }
+  return least;
+}
+
+PKMI_INLINE int pkmi_is_refused(const pkmi_source *source) { return source->refusal && *source->refusal; }
+
+PKMI_INLINE pkmi_u64 pkmi_cell_by_offsets(const pkmi_source *source, pkmi_u64 row) {
+  if (pkmi_is_refused(source) || (source->valid && !source->valid[row])) return PKMI_NO_CELL;
+  pkmi_u64 cell = pkmi_offsets_reached(source, row, 0, source->index_limit + 1) - 1;
+  return cell < source->index_limit ? cell : PKMI_NO_CELL;
+}
+
 /* A row's cell, or PKMI_NO_CELL. This defines every source; kernels/read/chunk.cuh is its form for a whole warp. */
 PKMI_INLINE pkmi_u64 pkmi_cell_of_row(const pkmi_source *source, pkmi_u64 row, pkmi_report *found) {
+  if (source->kind == PKM_BY_OFFSETS) return pkmi_cell_by_offsets(source, row);
   pkmi_u64 index = pkmi_index_of_row(source, row, found);
-  if (source->kind == PKMI_BY_INDEX || index == PKMI_NO_CELL) return index;
+  if (source->kind == PKM_BY_INDEX || index == PKMI_NO_CELL) return index;
   pkmi_u32 x = pkmi_pixel_of_row(&source->x, row);
   pkmi_u32 y = pkmi_pixel_of_row(&source->y, row);
   if (x == PKMI_OFF_AXIS || y == PKMI_OFF_AXIS) return PKMI_NO_CELL;

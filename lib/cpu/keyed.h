@@ -1,8 +1,8 @@
-/* Keyed calls on the CPU. A thread reads a tile's cells a chunk at a time, and its reducer takes each chunk. */
+/* Keyed calls on the CPU. A thread reads a tile's cells a chunk at a time, and each reducer takes each chunk. */
 #ifndef LIB_CPU_KEYED_H
 #define LIB_CPU_KEYED_H
 
-#include "lib/core/job.h"
+#include "lib/core/call.h"
 
 enum {
   PKMI_CPU_CHUNK = 512,     /* rows: a chunk's arrays stay in L1 */
@@ -19,8 +19,12 @@ typedef struct {
 /* Moves on to the tile's next chunk, or returns 0 at its end. The first call has a chunk whose `count` is 0. */
 int pkmi_read_chunk(const pkmi_source *source, pkmi_cpu_chunk *chunk);
 
-/* The reducers. Each reads a tile to its end. */
-void pkmi_select_tile(const pkmi_job *job, pkmi_cpu_chunk *chunk);
-void pkmi_count_tile(const pkmi_job *job, pkmi_cpu_chunk *chunk);
+/* The reducers. An accumulator's planes hold the cells from `first_cell` on, and rows of other cells are left out. */
+void pkmi_select_chunk(const pkmi_source *source, const pkmi_reducer *reducer, const pkmi_cpu_chunk *chunk);
+void pkmi_accumulate_chunk(const pkmi_accumulator *accumulator, pkmi_u64 first_cell, const pkmi_cpu_chunk *chunk);
+
+/* The executor's. */
+pkm_status pkmi_reduce_on_cpu(const pkmi_call *call, const pkmi_request *given);
+pkm_status pkmi_survey_on_cpu(const pkmi_call *call, const pkmi_survey *survey, pkmi_extent *found);
 
 #endif

@@ -12,13 +12,13 @@ PKMI_INLINE void read_rows(const pkmi_source *source, pkmi_cpu_chunk *chunk) {
 
 /* These two overwrite fields of a copy with the values that they have, which tells the compiler what those are. */
 PKMI_INLINE void read_indices(pkm_type type, pkmi_source source, pkmi_cpu_chunk *chunk) {
-  source.kind = PKMI_BY_INDEX;
+  source.kind = PKM_BY_INDEX;
   source.index.type = type;
   read_rows(&source, chunk);
 }
 
 PKMI_INLINE void read_points(pkm_type x_type, pkm_type y_type, pkmi_source source, pkmi_cpu_chunk *chunk) {
-  source.kind = PKMI_BY_PIXEL;
+  source.kind = PKM_BY_PIXEL;
   source.x.column.type = x_type;
   source.y.column.type = y_type;
   source.x.axis.scale = source.y.axis.scale = PKM_LINEAR;
@@ -39,7 +39,7 @@ int pkmi_read_chunk(const pkmi_source *source, pkmi_cpu_chunk *chunk) {
   chunk->first += chunk->count;
   chunk->count = (unsigned)pkmi_smaller(PKMI_CPU_CHUNK, chunk->tile_end - chunk->first);
   if (chunk->count == 0) return 0;
-  if (source->kind == PKMI_BY_INDEX) {
+  if (source->kind == PKM_BY_INDEX) {
     PKMI_WITH_TYPE(source->index.type, read_indices, *source, chunk)
   } else if (has_linear_points(source, PKM_F32, PKM_F32)) {
     read_points(PKM_F32, PKM_F32, *source, chunk);

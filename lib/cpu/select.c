@@ -6,13 +6,13 @@ typedef struct {
   pkmi_u64 hi[PKMI_CPU_CHUNK], lo[PKMI_CPU_CHUNK];
 } chunk_words;
 
-PKMI_INLINE void pack_as(int mode, pkm_type type, const pkmi_job *job, const pkmi_cpu_chunk *chunk, unsigned feature,
-                         chunk_words *restrict words) {
-  pkm_column values = {job->reducer.values.data, type};
-  size_t features = job->reducer.features;
-  int op = job->reducer.select.table.op;
+PKMI_INLINE void pack_as(int mode, pkm_type type, const pkmi_reducer *reducer, uint64_t first_row,
+                         const pkmi_cpu_chunk *chunk, unsigned feature, chunk_words *restrict words) {
+  pkm_column values = {reducer->values.data, type};
+  size_t features = reducer->features;
+  int op = reducer->select.table.op;
   uint64_t first = chunk->first;
-  uint64_t row = job->source.first_row + first;
+  uint64_t row = first_row + first;
   for (size_t i = 0, count = chunk->count; i < count; i++) {
     pkm_wide word = pkmi_word_of(mode, type, op, pkmi_raw_at(values, (first + i) * features + feature), row + i);
     words->hi[i] = word.hi;
@@ -22,19 +22,19 @@ PKMI_INLINE void pack_as(int mode, pkm_type type, const pkmi_job *job, const pkm
 
 /* The commonest types each get a loop in which they are constants. Inlined, these would take the registers
  * of the loops that follow. */
-static __attribute__((noinline)) void pack_rows(const pkmi_job *job, const pkmi_cpu_chunk *chunk, unsigned feature,
-                                                chunk_words *words) {
-  const pkm_table *table = &job->reducer.select.table;
+static __attribute__((noinline)) void pack_rows(const pkmi_reducer *reducer, uint64_t first_row,
+                                                const pkmi_cpu_chunk *chunk, unsigned feature, chunk_words *words) {
+  const pkm_table *table = &reducer->select.table;
   if (table->type == PKM_F32 && !table->wide) {
-    pack_as(PKMI_NARROW, PKM_F32, job, chunk, feature, words);
+    pack_as(PKMI_NARROW, PKM_F32, reducer, first_row, chunk, feature, words);
   } else if (table->type == PKM_I32 && !table->wide) {
-    pack_as(PKMI_NARROW, PKM_I32, job, chunk, feature, words);
+    pack_as(PKMI_NARROW, PKM_I32, reducer, first_row, chunk, feature, words);
   } else if (table->type == PKM_F64) {
-    pack_as(PKMI_WIDE, PKM_F64, job, chunk, feature, words);
+    pack_as(PKMI_WIDE, PKM_F64, reducer, first_row, chunk, feature, words);
   } else if (table->type == PKM_I64) {
-    pack_as(PKMI_WIDE, PKM_I64, job, chunk, feature, words);
+    pack_as(PKMI_WIDE, PKM_I64, reducer, first_row, chunk, feature, words);
   } else {
-    pack_as(pkmi_table_mode(table), table->type, job, chunk, feature, words);
+    pack_as(pkmi_table_mode(table), table->type, reducer, first_row, chunk, feature, words);
   }
 }
 
@@ -83,22 +83,19 @@ PKMI_INLINE void offer_rows(int mode, const pkmi_reducer *reducer, const pkmi_cp
   }
 }
 
-void pkmi_select_tile(const pkmi_job *job, pkmi_cpu_chunk *chunk) {
-  const pkmi_reducer *reducer = &job->reducer;
+void pkmi_select_chunk(const pkmi_source *source, const pkmi_reducer *reducer, const pkmi_cpu_chunk *chunk) {
   const pkm_table *table = &reducer->select.table;
   /* With few rows for each cell, so many win that looking first does not pay. */
-  int many_win = job->source.rows * reducer->features / 16 < reducer->cells;
+  int many_win = source->rows * reducer->features / 16 < reducer->cells;
   chunk_words words;
-  while (pkmi_read_chunk(&job->source, chunk)) {
-    for (unsigned feature = 0; feature < reducer->features && reducer->cells; feature++) {
-      pack_rows(job, chunk, feature, &words);
-      if (table->wide) {
-        offer_rows(PKMI_WIDE, reducer, chunk, feature, &words);
-      } else if (chunk->is_alone && table->n == 1 && many_win) {
-        store_rows(reducer, chunk, feature, &words);
-      } else {
-        offer_rows(PKMI_NARROW, reducer, chunk, feature, &words);
-      }
+  for (unsigned feature = 0; feature < reducer->features && reducer->cells; feature++) {
+    pack_rows(reducer, source->first_row, chunk, feature, &words);
+    if (table->wide) {
+      offer_rows(PKMI_WIDE, reducer, chunk, feature, &words);
+    } else if (chunk->is_alone && table->n == 1 && many_win) {
+      store_rows(reducer, chunk, feature, &words);
+    } else {
+      offer_rows(PKMI_NARROW, reducer, chunk, feature, &words);
     }
   }
 }

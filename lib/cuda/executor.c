@@ -1,7 +1,7 @@
 /* Runs a call on a GPU: checks where its arrays are, and queues the kernels of its plan. */
 #include "kernels/common/launch.h"
 #include "lib/core/call.h"
-#include "lib/plan/plan.h"
+#include "lib/plan/request.h"
 
 static pkm_status checked(const pkmi_call *call, const char *doing, cudaError_t error) {
   if (error == cudaSuccess) return PKM_OK;
@@ -38,8 +38,8 @@ static pkm_status open_device(const pkmi_call *call) {
   return PKM_OK;
 }
 
-static pkm_status set_ones(const pkmi_call *call, void *data, size_t bytes) {
-  return checked(call, "clearing", cudaMemsetAsync(data, 0xFF, bytes, call->context.stream));
+static pkm_status set_bytes(const pkmi_call *call, void *data, int byte, size_t bytes) {
+  return checked(call, "clearing", cudaMemsetAsync(data, byte, bytes, call->context.stream));
 }
 
 /* Each thread remembers its last GPU's properties: asking again would be 2% of a small call. */
@@ -60,9 +60,9 @@ static cudaError_t describe_gpu(pkmi_gpu *gpu) {
 
 /* In the order of the kernels' bits. */
 static pkmi_launcher *const LAUNCHERS[PKMI_KERNEL_COUNT] = {
-    pkmi_launch_direct_select,  pkmi_launch_direct_count, pkmi_launch_sample,    pkmi_launch_cull_bounds,
-    pkmi_launch_sweep,          pkmi_launch_sweep,        pkmi_launch_partition, pkmi_launch_reduce_buckets,
-    pkmi_launch_reduce_buckets, pkmi_launch_group_rows,   pkmi_launch_features,  pkmi_launch_one_block};
+    pkmi_launch_direct_select, pkmi_launch_sample,    pkmi_launch_cull_bounds,    pkmi_launch_sweep,
+    pkmi_launch_sweep,         pkmi_launch_partition, pkmi_launch_reduce_buckets, pkmi_launch_reduce_buckets,
+    pkmi_launch_group_rows,    pkmi_launch_features,  pkmi_launch_one_block};
 
 static pkm_status run_phase(const pkmi_call *call, const pkmi_job *job, const pkmi_phase *phase) {
   for (pkmi_phase part = *phase; part.begin < phase->end; part.begin = part.end) {
@@ -76,13 +76,82 @@ static pkm_status run_phase(const pkmi_call *call, const pkmi_job *job, const pk
   return PKM_OK;
 }
 
-static pkm_status reduce(const pkmi_call *call, const pkmi_job *job) {
-  pkmi_gpu gpu;
+static pkm_status run_selection(const pkmi_call *call, const pkmi_gpu *gpu, const pkmi_job *job) {
   pkmi_gpu_plan plan;
-  PKMI_TRY(checked(call, "reading the GPU's properties", describe_gpu(&gpu)));
-  pkmi_plan_for_gpu(job, &gpu, &plan);
+  pkmi_plan_for_gpu(job, gpu, &plan);
   for (unsigned i = 0; i < plan.phase_count; i++) PKMI_TRY(run_phase(call, job, &plan.phases[i]));
   return PKM_OK;
+}
+
+static pkm_status run_accumulation(const pkmi_call *call, const pkmi_accumulation *step) {
+  static pkmi_accumulate_launcher *const launchers[PKMI_ACCUMULATE_KERNEL_COUNT] = {
+      pkmi_launch_open_planes, pkmi_launch_direct_add, pkmi_launch_block_sums, pkmi_launch_exchange,
+      pkmi_launch_close_planes};
+  for (unsigned kernels = step->kernels; kernels; kernels &= kernels - 1)
+    PKMI_TRY(checked(call, "launching a reduction", launchers[__builtin_ctz(kernels)](step, call->context.stream)));
+  return PKM_OK;
+}
+
+/* Before the first check is queued, gives the source a word in which that can refuse its rows. */
+static cudaError_t open_refusal(const pkmi_call *call, pkmi_source *source, pkmi_refusals *refusals) {
+  pkmi_request_state *state = call->context.workspace;
+  *refusals = (pkmi_refusals){&state->refusal, &call->findings->refusal};
+  if (source->refusal) return cudaSuccess;
+  source->refusal = &state->refusal;
+  return cudaMemsetAsync(&state->refusal, 0, sizeof state->refusal, call->context.stream);
+}
+
+static pkm_status queue_checks(const pkmi_call *call, const pkmi_request *request, pkmi_source *source) {
+  pkmi_refusals refusals;
+  cudaError_t error = cudaSuccess;
+  if (source->kind == PKM_BY_OFFSETS) {
+    error = open_refusal(call, source, &refusals);
+    if (!error) error = pkmi_launch_check_offsets(source, refusals, call->context.stream);
+  }
+  for (unsigned i = 0; i < request->accumulator_count && source->rows && !error; i++) {
+    const pkmi_accumulator *accumulator = &request->accumulators[i];
+    if (accumulator->totals_count || !pkmi_may_lack_digits(accumulator)) continue;
+    pkmi_survey values = pkmi_survey_of(source, accumulator);
+    error = open_refusal(call, source, &refusals);
+    if (!error) error = pkmi_launch_survey(&values, NULL, accumulator->planes.window, refusals, call->context.stream);
+  }
+  return checked(call, "launching a check", error);
+}
+
+/* Only the first step that reads the source reports its rows out of range. */
+static pkm_status reduce(const pkmi_call *call, const pkmi_request *request) {
+  pkmi_gpu gpu;
+  pkmi_job job = {.source = request->source};
+  pkmi_pending pending = {(1U << request->select_count) - 1, (1U << request->accumulator_count) - 1};
+  PKMI_TRY(checked(call, "reading the GPU's properties", describe_gpu(&gpu)));
+  PKMI_TRY(queue_checks(call, request, &job.source));
+  for (; pending.accumulators; job.source.out_of_range = PKM_SKIP) {
+    pkmi_accumulation step;
+    pkmi_plan_accumulation(request, &gpu, call->context.workspace != NULL, &pending, &step);
+    step.source = job.source;
+    step.state = call->context.workspace;
+    step.findings = call->findings;
+    PKMI_TRY(run_accumulation(call, &step));
+  }
+  for (; pending.selects && job.source.rows;
+       pending.selects &= pending.selects - 1, job.source.out_of_range = PKM_SKIP) {
+    job.reducer = request->selects[__builtin_ctz(pending.selects)];
+    PKMI_TRY(run_selection(call, &gpu, &job));
+  }
+  return PKM_OK;
+}
+
+static pkm_status survey(const pkmi_call *call, const pkmi_survey *values, pkmi_extent *found) {
+  cudaStream_t stream = call->context.stream;
+  pkmi_extent *on_device = call->context.workspace;
+  cudaError_t error = cudaMemsetAsync(on_device, 0, sizeof *on_device, stream);
+  if (!error) error = pkmi_launch_survey(values, on_device, (pkmi_window){0, 0}, (pkmi_refusals){NULL, NULL}, stream);
+  if (!error) error = cudaMemcpyAsync(found, on_device, sizeof *found, cudaMemcpyDefault, stream);
+  return checked(call, "looking at the values", error ? error : cudaStreamSynchronize(stream));
+}
+
+static pkm_status sums_op(const pkmi_call *call, const pkmi_sums_op *op) {
+  return checked(call, "launching a kernel", pkmi_launch_sums_op(op, call->context.stream));
 }
 
 static pkm_status table_op(const pkmi_call *call, const pkmi_table_op *op) {
@@ -95,15 +164,16 @@ static pkm_status dense(const pkmi_call *call, const pkmi_dense_job *job, const 
                                                                                call->context.stream));
 }
 
-static pkm_status finish(const pkmi_call *call, pkmi_report *found) {
+static pkm_status finish(const pkmi_call *call, pkmi_findings *found) {
   cudaStream_t stream = call->context.stream;
   pkm_report *report = call->context.report;
   cudaError_t error = cudaSuccess;
   if (report) error = cudaMemcpyAsync(found, report, sizeof *found, cudaMemcpyDefault, stream);
   if (!error) error = cudaStreamSynchronize(stream);
-  if (!error && found->count) error = cudaMemsetAsync(report, 0, sizeof *report, stream);
-  if (!error && found->count) error = cudaStreamSynchronize(stream);
+  int has_any = found->rows.count || found->inverted_cell || found->refusal;
+  if (!error && has_any) error = cudaMemsetAsync(report, 0, sizeof *report, stream);
+  if (!error && has_any) error = cudaStreamSynchronize(stream);
   return checked(call, "finishing the stream's work", error);
 }
 
-const pkmi_executor pkmi_cuda = {open_device, set_ones, reduce, table_op, dense, finish};
+const pkmi_executor pkmi_cuda = {open_device, set_bytes, reduce, survey, sums_op, table_op, dense, finish};

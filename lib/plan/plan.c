@@ -4,8 +4,6 @@
 #include "lib/plan/budget.h"
 
 enum {
-  CPU_TILE_VALUES = 1 << 14,
-  LEAST_SHARED_TILES = 8,          /* fewer do not repay starting a thread */
   MOST_ONE_BLOCK_VALUES = 1 << 12, /* four trips to memory, one after another, take as long as two launches */
   MOST_ONE_BLOCK_BYTES = 1 << 15,
   LEAST_SWEPT_ROWS = 1 << 16,
@@ -26,27 +24,18 @@ static int coprime(uint64_t a, uint64_t b) {
 
 /* The sooner good rows arrive, the more of the others are culled. Under first and last, the best are at one end.
  * Otherwise a stride of count / phi spreads any few steps evenly over the input. */
-static pkmi_order order_of(const pkmi_reducer *reducer, uint64_t count) {
-  if (!pkmi_may_cull(reducer) || reducer->select.table.op == PKM_FIRST) return (pkmi_order){count, 1};
+pkmi_order pkmi_order_of(const pkmi_reducer *reducer, uint64_t count) {
+  if (reducer->select.table.op == PKM_FIRST) return (pkmi_order){count, 1};
   if (reducer->select.table.op == PKM_LAST) return (pkmi_order){count, count - 1};
   uint64_t stride = (uint64_t)((double)count * 0.6180339887498949);
   while (!coprime(count, stride)) stride++;
   return (pkmi_order){count, stride};
 }
 
-/* A strategy that is asked for by name is used even by one thread. */
-pkmi_cpu_plan pkmi_plan_for_cpu(const pkmi_job *job, uint64_t most_threads) {
-  const pkmi_select *select = &job->reducer.select;
-  uint64_t tile_rows = pkmi_divide_up(CPU_TILE_VALUES, job->reducer.features);
-  uint64_t tiles = pkmi_divide_up(job->source.rows, tile_rows);
-  int is_alone = (most_threads == 1 || tiles < LEAST_SHARED_TILES) && !select->cas_loops && !select->locks;
-  return (pkmi_cpu_plan){tile_rows, order_of(&job->reducer, tiles), is_alone};
-}
-
-int pkmi_fits_one_block(const pkmi_job *job) {
-  const pkmi_select *select = &job->reducer.select;
+int pkmi_fits_one_block(uint64_t rows, const pkmi_reducer *reducer) {
+  const pkmi_select *select = &reducer->select;
   return select->is_one_shot && !select->locks && pkmi_table_bytes(&select->table) <= MOST_ONE_BLOCK_BYTES &&
-         job->source.rows * job->reducer.features - 1 < MOST_ONE_BLOCK_VALUES;
+         rows * reducer->features - 1 < MOST_ONE_BLOCK_VALUES;
 }
 
 static uint64_t slots_of(const pkm_table *table) { return table->cells * table->n; }
@@ -141,7 +130,7 @@ static void plan_sweep(const pkmi_job *job, const pkmi_gpu *gpu, pkmi_gpu_plan *
   const pkm_table *table = &job->reducer.select.table;
   int locked = job->reducer.select.locks != NULL;
   uint64_t rows = job->source.rows;
-  pkmi_order order = order_of(&job->reducer, pkmi_divide_up(rows, pkmi_tile_rows(pkmi_table_mode(table))));
+  pkmi_order order = pkmi_order_of(&job->reducer, pkmi_divide_up(rows, pkmi_tile_rows(pkmi_table_mode(table))));
   unsigned blocks = (unsigned)pkmi_smaller((uint64_t)gpu->multiprocessors, order.count);
   pkmi_sweep sweep = {order, blocks, (unsigned)pkmi_tile_at(order, blocks), (unsigned)gpu->shared_bytes};
   pkmi_phase phase = {.kernels = PKMI_SWEEP, .sweep = sweep};
@@ -171,11 +160,10 @@ void pkmi_plan_for_gpu(const pkmi_job *job, const pkmi_gpu *gpu, pkmi_gpu_plan *
   /* Only the direct kernels number cells and tiles in 64 bits. */
   int fits_32_bits = reducer->cells - 1 < INT32_MAX && values < 1ULL << 37;
   plan->phase_count = 0;
-  if (reducer->kind == PKMI_COUNT) {
-    add_phase(plan, PKMI_DIRECT_COUNT, 0, rows, rows);
-  } else if (pkmi_fits_one_block(job)) {
+  if (pkmi_fits_one_block(rows, reducer)) {
     add_phase(plan, PKMI_ONE_BLOCK, 0, rows, rows);
-  } else if (fits_32_bits && reducer->features > 1 && values >= LEAST_STRIP_VALUES) {
+  } else if (fits_32_bits && reducer->features > 1 && job->source.kind == PKM_BY_INDEX &&
+             values >= LEAST_STRIP_VALUES) {
     plan_features(job, gpu, plan);
   } else if (fits_32_bits && reducer->features == 1 && rows >= LEAST_SWEPT_ROWS) {
     plan_sweep(job, gpu, plan);

@@ -22,20 +22,14 @@ typedef struct {
 
 void pkmi_plan_for_gpu(const pkmi_job *job, const pkmi_gpu *gpu, pkmi_gpu_plan *plan);
 
-/* Whether every GPU clears, reduces and decodes the job in one launch. */
-int pkmi_fits_one_block(const pkmi_job *job);
+/* Whether every GPU clears, reduces and decodes a selection in one launch. */
+int pkmi_fits_one_block(uint64_t rows, const pkmi_reducer *reducer);
 
 /* The workspace that any plan to select from up to `rows` rows may use, on any GPU. A multiple of 16. */
 size_t pkmi_scratch_bytes(const pkm_table *table, pkm_strategy strategy, uint64_t rows);
 
-/* CPU threads take tiles of this many rows, in this order. */
-typedef struct {
-  uint64_t tile_rows;
-  pkmi_order order;
-  int is_alone; /* one thread takes them all, and so needs no atomics */
-} pkmi_cpu_plan;
-
-pkmi_cpu_plan pkmi_plan_for_cpu(const pkmi_job *job, uint64_t most_threads);
+/* The order in which a selection would like `count` tiles. */
+pkmi_order pkmi_order_of(const pkmi_reducer *reducer, uint64_t count);
 
 static inline uint64_t pkmi_tile_at(pkmi_order order, uint64_t step) {
   return (uint64_t)((__uint128_t)step * order.stride % order.count);

@@ -1,9 +1,9 @@
 /* libpackmin's general keyed call: one source of cells, and any mix of selections, counts and exact sums.
  *
  * Statuses, errors, contexts and structs that begin with `size` are as in reduce.h, whose keyed calls are short forms
- * of pkm_reduce. docs/contract.md defines each result. A GPU leaves the errors that depend on the data in the context's
- * report, for pkm_finish: PKM_OUT_OF_RANGE, PKM_OVERFLOW, PKM_NEEDS_DIGITS, and PKM_BAD_ARGUMENT for offsets that fall.
- * A call that could meet one needs a report.
+ * of pkm_aggregate. docs/contract.md defines each result. A GPU leaves the errors that depend on the data in the
+ * context's report, for pkm_finish: PKM_OUT_OF_RANGE, PKM_OVERFLOW, PKM_NEEDS_DIGITS, and PKM_BAD_ARGUMENT for offsets
+ * that fall. A call that could meet one needs a report.
  */
 #ifndef PACKMIN_REQUEST_H
 #define PACKMIN_REQUEST_H
@@ -62,8 +62,8 @@ typedef struct {
   size_t size;
   void *values;
   int64_t *rows;
-  /* One value of the result's type, in host memory, for an empty cell. By default 0 for count, any and sum, and NaN, NaT
-   * or 0 for the others. */
+  /* One value of the result's type, in host memory, for an empty cell. By default 0 for count, any and sum, and NaN,
+   * NaT or 0 for the others. */
   const void *fill;
   /* By default PKM_I64 for count, and PKM_U8 for any. Floats and times keep their type. Integers keep theirs under a
    * selection, sum to 64 bits, signed if they are, and otherwise give PKM_F64. An op that accumulates may ask for any
@@ -85,15 +85,15 @@ typedef struct {
   const pkm_result *result; /* these rows are all that there are: keep a table in the workspace, and decode it */
 } pkm_reduction;
 
-/* The workspace that pkm_reduce needs for these arguments, on the CPU too. Their arrays may still be NULL. */
-PKMI_EXPORT pkm_status pkm_reduce_workspace_bytes(const pkm_context *context, const pkm_source *source,
-                                                  const pkm_reduction *reductions, size_t count, size_t *bytes,
-                                                  pkm_error *error);
+/* The workspace that pkm_aggregate needs for these arguments, on the CPU too. Their arrays may still be NULL. */
+PKMI_EXPORT pkm_status pkm_aggregate_workspace_bytes(const pkm_context *context, const pkm_source *source,
+                                                     const pkm_reduction *reductions, size_t count, size_t *bytes,
+                                                     pkm_error *error);
 
 /* Runs `count` reductions of the same rows. They share their reading of the source, and of any column of values that
  * they have in common. No result depends on what else was asked for. */
-PKMI_EXPORT pkm_status pkm_reduce(const pkm_context *context, const pkm_source *source, const pkm_reduction *reductions,
-                                  size_t count, pkm_error *error);
+PKMI_EXPORT pkm_status pkm_aggregate(const pkm_context *context, const pkm_source *source,
+                                     const pkm_reduction *reductions, size_t count, pkm_error *error);
 
 /* The bytes that a table's words take. Its `words` may still be NULL. */
 PKMI_EXPORT pkm_status pkm_sums_bytes(const pkm_sums *sums, size_t *bytes, pkm_error *error);
@@ -102,8 +102,8 @@ PKMI_EXPORT pkm_status pkm_sums_bytes(const pkm_sums *sums, size_t *bytes, pkm_e
 PKMI_EXPORT pkm_status pkm_clear_sums(const pkm_context *context, const pkm_sums *sums, pkm_error *error);
 
 /* Gives the fewest digits that take `rows` rows of `features` values, less any row where `valid`, if given, is 0. Both
- * are 0 if the values need none. On a GPU it waits, and needs 16 bytes of workspace. To give a table more digits, merge it into a new
- * one. */
+ * are 0 if the values need none. On a GPU it waits, and needs 16 bytes of workspace. To give a table more digits, merge
+ * it into a new one. */
 PKMI_EXPORT pkm_status pkm_fit_sums(const pkm_context *context, pkm_column values, uint64_t rows, uint32_t features,
                                     const uint8_t *valid, uint32_t *first_digit, uint32_t *digits, pkm_error *error);
 
@@ -111,8 +111,8 @@ PKMI_EXPORT pkm_status pkm_fit_sums(const pkm_context *context, pkm_column value
 PKMI_EXPORT pkm_status pkm_merge_sums(const pkm_context *context, const pkm_sums *sums, const pkm_sums *other,
                                       pkm_error *error);
 
-/* Carries between a table's planes, which changes no result. Tables of the same rows then have the same bytes, and up to
- * 2^20 that have the same digits can be merged by adding their words, as a SUM all-reduce of int64 does. */
+/* Carries between a table's planes, which changes no result. Tables of the same rows then have the same bytes, and up
+ * to 2^20 that have the same digits can be merged by adding their words, as a SUM all-reduce of int64 does. */
 PKMI_EXPORT pkm_status pkm_carry_sums(const pkm_context *context, const pkm_sums *sums, pkm_error *error);
 
 /* Writes each cell's result. */

@@ -1,0 +1,47 @@
+/* One step of a request on a GPU: an accumulator, the reducers that share its reading, and the kernels that run. */
+#ifndef LIB_CORE_ACCUMULATION_H
+#define LIB_CORE_ACCUMULATION_H
+
+#include "lib/core/block_table.h"
+#include "lib/core/job.h"
+
+/* A step has a set of these kernels, which run in this order. docs/architecture.md describes each. */
+enum {
+  PKMI_OPEN_PLANES = 1 << 0,
+  PKMI_DIRECT_ADD = 1 << 1,
+  PKMI_BLOCK_SUMS = 1 << 2,
+  PKMI_EXCHANGE = 1 << 3,
+  PKMI_CLOSE_PLANES = 1 << 4,
+  PKMI_ACCUMULATE_KERNEL_COUNT = 5
+};
+
+enum { PKMI_MOST_CLOSING_BLOCKS = 1024 };
+
+/* The start of the workspace, in a request that has a use for it. */
+typedef struct {
+  pkmi_u64 refusal;    /* this call's alone, which a report's is not */
+  pkmi_window window;  /* of the one-shot planes */
+  pkmi_u32 is_spoiled; /* a value missed that window */
+  pkmi_extent extents[PKMI_MOST_CLOSING_BLOCKS];
+} pkmi_request_state;
+
+typedef struct {
+  unsigned kernels;
+  pkmi_source source;
+  pkmi_accumulator accumulator;
+  pkmi_accumulator counter; /* if it has counts: of the rows, NaN or not. It is one-shot only if the other is */
+  struct {
+    pkm_word *words;
+    int op;
+  } selects[PKMI_MOST_JOINED_SELECTS];
+
+  unsigned cheap_digits; /* a one-shot window this wide costs little to clear and decode, beside reading the rows */
+  unsigned multiprocessors, blocks, shared_bytes, shared_limit;
+  pkmi_block_shape block;
+  pkmi_exchange exchange;
+
+  pkmi_request_state *state;
+  pkmi_findings *findings;
+} pkmi_accumulation;
+
+#endif

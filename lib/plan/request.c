@@ -1,0 +1,185 @@
+/* The constants were measured on an H100, with the benchmark. */
+#include "lib/plan/request.h"
+
+#include "lib/plan/cpu.h"
+
+enum {
+  SPARE_PLANE_BYTES = 40 << 20, /* with the ring, under 64 MiB */
+  CHEAP_PLANE_BYTES = 2 << 20,
+  MOST_ONE_LAUNCH_VALUES = 1 << 15,
+  MOST_ONE_LAUNCH_CROWD = 256, /* values for each cell, whose atomics go one at a time */
+  LEAST_EXCHANGED_VALUES = 1 << 21,
+  VALUES_FOR_BLOCK_SUMS = 2, /* for each cell of each block: they repay clearing and flushing it */
+  LEAST_BLOCK_VALUES = 1 << 13,
+  LEAST_BUSY_BLOCKS = 32,
+  MOST_EXCHANGE_PASS_SHIFT = 2, /* twice as many passes are slower than an atomic for each row */
+  LEAVES_L1_ENOUGH = 195 << 10,
+};
+
+unsigned pkmi_one_shot_digits(const pkmi_accumulator *accumulator) {
+  const pkmi_planes *planes = &accumulator->planes;
+  pkmi_kind kind = pkmi_type_kind(accumulator->values.type);
+  unsigned ordinary = kind == PKMI_F64 ? 6 : 5;
+  pkmi_u64 digit_bytes = pkmi_larger(planes->cells, 1) * sizeof(pkmi_u64) * (planes->has_squares ? 3 : 1);
+  unsigned all = pkmi_whole_window(kind).count - PKMI_CARRY_DIGITS + PKMI_ONE_SHOT_CARRY_DIGITS;
+  return (unsigned)pkmi_smaller(all, ordinary + SPARE_PLANE_BYTES / digit_bytes);
+}
+
+/* A run is deep enough that even rows, at random, seldom overflow it. */
+static pkmi_exchange exchange_for(pkm_type type, int has_selects) {
+  unsigned value_bytes = type == PKM_NO_TYPE ? 0 : pkmi_type_bytes(type) == 8 ? 8 : 4;
+  unsigned record_bytes = 2 + value_bytes + (has_selects ? 2 : 0);
+  pkmi_exchange exchange = {80, 28, 0};
+  if (value_bytes == 0) exchange = (pkmi_exchange){160, 62, 0};
+  if (value_bytes == 8) exchange = (pkmi_exchange){64, 30, 0};
+  if (has_selects) exchange = (pkmi_exchange){64, 22, 0};
+  exchange.run_bytes = exchange.depth * record_bytes;
+  return exchange;
+}
+
+static uint64_t values_of(const pkmi_source *source, const pkmi_accumulator *accumulator) {
+  return source->rows * accumulator->features;
+}
+
+static int may_exchange(const pkmi_source *source, const pkmi_accumulator *accumulator) {
+  return values_of(source, accumulator) >= pkmi_larger(LEAST_EXCHANGED_VALUES, 2 * accumulator->planes.cells);
+}
+
+size_t pkmi_request_scratch_bytes(const pkm_context *context, const pkmi_request *request) {
+  if (context->device == PKM_CPU) return pkmi_cpu_scratch_bytes(request, context->threads);
+  uint64_t bytes = sizeof(pkmi_request_state);
+  for (unsigned i = 0; i < request->select_count; i++) {
+    const pkm_table *table = &request->selects[i].select.table;
+    bytes = pkmi_larger(bytes, pkmi_scratch_bytes(table, context->strategy, request->source.rows));
+  }
+  for (unsigned i = 0; i < request->accumulator_count; i++) {
+    const pkmi_accumulator *accumulator = &request->accumulators[i];
+    if (!may_exchange(&request->source, accumulator)) continue;
+    unsigned run_bytes = exchange_for(accumulator->values.type, 0).run_bytes;
+    if (request->select_count) run_bytes = (unsigned)pkmi_larger(run_bytes, exchange_for(PKM_F32, 1).run_bytes);
+    bytes = pkmi_larger(bytes, sizeof(pkmi_request_state) + pkmi_ring_bytes(run_bytes));
+  }
+  return bytes;
+}
+
+/* Gives the table its room beside a stage, and returns its passes' shift for ordinary values, or ~0 if none fits. */
+static unsigned give_room(const pkmi_gpu *gpu, unsigned stage_bytes, pkmi_accumulation *step) {
+  unsigned beside = PKMI_STATIC_SHARED_BYTES + stage_bytes;
+  if ((unsigned)gpu->shared_bytes <= beside) return ~0U;
+  step->block.room = (unsigned)gpu->shared_bytes - beside;
+  pkmi_block_layout layout = pkmi_layout_of_width(&step->block, 1);
+  if (!pkmi_layout_fits(&step->block, &layout)) return ~0U;
+  unsigned needed = layout.pitch * pkmi_place_bytes(&step->block, &layout);
+  if (beside < LEAVES_L1_ENOUGH && layout.pass_shift == 0)
+    step->block.room = (unsigned)pkmi_smaller(step->block.room, pkmi_larger(needed, LEAVES_L1_ENOUGH - beside));
+  step->shared_bytes = stage_bytes + step->block.room;
+  return layout.pass_shift;
+}
+
+/* Chooses the kernel that adds, for a step whose block shape has all but its room. Returns its passes' shift. */
+static unsigned choose_kernel(const pkmi_gpu *gpu, int has_scratch, pkmi_accumulation *step) {
+  const pkmi_accumulator *accumulator = &step->accumulator;
+  uint64_t values = values_of(&step->source, accumulator);
+  uint64_t cells = accumulator->planes.cells;
+  step->kernels = PKMI_DIRECT_ADD;
+  /* Only the direct kernel numbers cells, and counts, in 64 bits, and can take less than a chunk. */
+  if (cells - 1 >= INT32_MAX || values >> 29 >= pkmi_smaller((uint64_t)gpu->multiprocessors, 256) ||
+      values < LEAST_BLOCK_VALUES)
+    return 0;
+  step->block.cells = (pkmi_u32)cells;
+
+  pkmi_accumulation exchanged = *step;
+  exchanged.kernels = PKMI_EXCHANGE;
+  exchanged.blocks = PKMI_OWNERS;
+  exchanged.block.is_exchanged = 1;
+  exchanged.exchange = exchange_for(accumulator->values.type, step->block.selects > 0);
+  unsigned exchange_shift = give_room(gpu, PKMI_OWNERS * pkmi_staged_run_bytes(&exchanged.exchange), &exchanged);
+  int can_exchange = has_scratch && gpu->multiprocessors >= PKMI_OWNERS && may_exchange(&step->source, accumulator) &&
+                     exchange_shift <= MOST_EXCHANGE_PASS_SHIFT;
+
+  /* An exchange costs as much as two passes, or less if no values travel. */
+  unsigned shift = give_room(gpu, 0, step);
+  unsigned most_shift = !can_exchange ? MOST_EXCHANGE_PASS_SHIFT : accumulator->values.type != PKM_NO_TYPE;
+  uint64_t repaid = values / (VALUES_FOR_BLOCK_SUMS * cells);
+  uint64_t wanted = pkmi_smaller((uint64_t)gpu->multiprocessors, values / LEAST_BLOCK_VALUES);
+  if (shift <= most_shift && repaid >= pkmi_smaller(wanted, LEAST_BUSY_BLOCKS)) {
+    step->kernels = PKMI_BLOCK_SUMS;
+    step->blocks = (unsigned)pkmi_smaller(wanted, repaid);
+    return shift;
+  }
+  if (can_exchange) *step = exchanged;
+  return can_exchange ? exchange_shift : 0;
+}
+
+static int can_join(const pkmi_accumulator *accumulator, const pkmi_reducer *reducer) {
+  const pkmi_select *select = &reducer->select;
+  return reducer->values.data == accumulator->values.data && reducer->values.type == accumulator->values.type &&
+         reducer->values.type != PKM_NO_TYPE && reducer->features == 1 && accumulator->features == 1 &&
+         !select->table.wide && select->table.n == 1 && !select->locks && !select->cas_loops;
+}
+
+/* Selections of the same column ride along, as many as save more passes than their words in shared memory cost. */
+static void join_selects(const pkmi_request *request, const pkmi_gpu *gpu, int has_scratch, pkmi_pending *pending,
+                         pkmi_accumulation *step) {
+  pkmi_accumulation joined = *step;
+  unsigned passes = 1U << choose_kernel(gpu, has_scratch, step);
+  unsigned kernels = step->kernels;
+  unsigned left = pending->selects;
+  for (unsigned i = 0; i < request->select_count && kernels != PKMI_DIRECT_ADD; i++) {
+    const pkmi_reducer *reducer = &request->selects[i];
+    if (!(left >> i & 1) || joined.block.selects == PKMI_MOST_JOINED_SELECTS || !can_join(&step->accumulator, reducer))
+      continue;
+    left &= ~(1U << i);
+    joined.selects[joined.block.selects].words = reducer->select.table.words;
+    joined.selects[joined.block.selects++].op = reducer->select.table.op;
+    pkmi_accumulation tried = joined;
+    if (1U << choose_kernel(gpu, has_scratch, &tried) >= passes + joined.block.selects || tried.kernels != kernels)
+      continue;
+    *step = tried;
+    pending->selects = left;
+  }
+}
+
+static int counts_rows(const pkmi_accumulator *accumulator) { return accumulator->values.type == PKM_NO_TYPE; }
+
+void pkmi_plan_accumulation(const pkmi_request *request, const pkmi_gpu *gpu, int has_scratch, pkmi_pending *pending,
+                            pkmi_accumulation *step) {
+  /* Those that count rows go last, since another may take them along. */
+  unsigned chosen = (unsigned)__builtin_ctz(pending->accumulators);
+  for (unsigned i = chosen; i < request->accumulator_count; i++) {
+    if ((pending->accumulators >> i & 1) && counts_rows(&request->accumulators[chosen])) chosen = i;
+  }
+  pending->accumulators &= ~(1U << chosen);
+  const pkmi_accumulator *accumulator = &request->accumulators[chosen];
+  const pkmi_planes *planes = &accumulator->planes;
+  uint64_t values = values_of(&request->source, accumulator);
+  *step = (pkmi_accumulation){.source = request->source,
+                              .accumulator = *accumulator,
+                              .multiprocessors = (unsigned)gpu->multiprocessors,
+                              .shared_limit = (unsigned)gpu->shared_bytes - PKMI_STATIC_SHARED_BYTES,
+                              .block = {.kind = pkmi_type_kind(accumulator->values.type),
+                                        .has_counts = planes->counts != NULL,
+                                        .has_sums = planes->digits != NULL,
+                                        .has_squares = (unsigned)planes->has_squares}};
+  if (accumulator->totals_count && values <= MOST_ONE_LAUNCH_VALUES &&
+      (values < LEAST_BLOCK_VALUES || values <= MOST_ONE_LAUNCH_CROWD * planes->cells)) {
+    step->kernels = PKMI_CLOSE_PLANES;
+    return;
+  }
+  for (unsigned i = 0; i < request->accumulator_count && !step->counter.planes.counts && !counts_rows(accumulator);
+       i++) {
+    const pkmi_accumulator *other = &request->accumulators[i];
+    if (!(pending->accumulators >> i & 1) || !counts_rows(other) || other->features != accumulator->features) continue;
+    if (other->totals_count && !accumulator->totals_count) continue;
+    pending->accumulators &= ~(1U << i);
+    step->counter = *other;
+    step->block.has_counts = 1;
+  }
+  join_selects(request, gpu, has_scratch, pending, step);
+  if (values == 0) step->kernels = 0;
+  if (!accumulator->totals_count) return;
+  uint64_t cheap_bytes = pkmi_larger(CHEAP_PLANE_BYTES, values / 2);
+  uint64_t digit_bytes = pkmi_larger(planes->cells, 1) * sizeof(pkmi_u64) * (planes->has_squares ? 3 : 1);
+  step->cheap_digits = (unsigned)pkmi_smaller(cheap_bytes / digit_bytes, planes->window.count);
+  step->kernels |= PKMI_OPEN_PLANES | PKMI_CLOSE_PLANES;
+}
