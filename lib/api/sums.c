@@ -137,7 +137,10 @@ pkm_status pkmi_take_totals(pkmi_call *call, const pkm_result *given, int op, pk
   int fills_with_zero = !result.fill && (pkmi_only_counts(op) || plain_op == PKM_SUM);
   *totals = (pkmi_totals){result.values, fills_with_zero ? 0 : pkmi_raw_fill(result.type, result.fill), result.type, op,
                           result.ddof};
-  return can_overflow(plain_op, result.type) ? pkmi_need_findings(call, "for a result that may overflow") : PKM_OK;
+  /* Damaged words can overflow any integer or time. That is reported too, if there is somewhere to report it. */
+  int can_report = call->context.device == PKM_CPU || call->context.report;
+  int needs_findings = can_overflow(plain_op, result.type) || (can_report && !is_float(result.type));
+  return needs_findings ? pkmi_need_findings(call, "for a result that may overflow") : PKM_OK;
 }
 
 pkm_status pkm_sums_bytes(const pkm_sums *sums, size_t *bytes, pkm_error *error) {
