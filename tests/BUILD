@@ -27,6 +27,16 @@ package(default_testonly = True)
 }.items()]
 
 cc_test(
+    name = "sums_table_test",
+    srcs = ["sums_table_test.c"],
+    copts = C11,
+    deps = [
+        "//lib:packmin",
+        "//tests/support:shim",
+    ],
+)
+
+cc_test(
     name = "stream_test",
     srcs = ["stream_test.c"],
     copts = C11,
