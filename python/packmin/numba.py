@@ -1,10 +1,12 @@
 """Device functions for Numba's `@cuda.jit`, compiled from <packmin.h>.
 
-Each takes a table's `words`, a `cell` (an integer, or a tuple with one for each of the table's axes), a float32 or
-float64 `value` of the table's own dtype, and a `row`. NaN is skipped. Each returns False, having written nothing, if
-the cell or the row is out of range.
+A selection takes a table's `words`, a `cell` (an integer, or a tuple with one for each of the table's axes), a float32
+or float64 `value` of the table's own dtype, and a `row`. An exact sum takes `sums`, an int64 or uint64 array that
+starts as zeros, with a last axis of 12 words for float32 or 68 for float64. NaN is skipped. Each function that writes
+returns False, having written nothing, if the cell or the row is out of range, or the last axis has another length.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +18,7 @@ from numba.cuda.extending import intrinsic, overload
 from . import _native
 from ._header import header_source
 
-__all__ = ["argmax", "argmin", "max_n", "min_n"]
+__all__ = ["add_f32", "add_f64", "argmax", "argmin", "max_n", "min_n", "total_f32", "total_f64"]
 
 _WRAPPERS = """
 extern "C" __device__ int packmin_offer_f32(unsigned long long slots, unsigned n, int op, float value, long long row) {
@@ -29,15 +31,26 @@ extern "C" __device__ int packmin_offer_f64(unsigned long long slots, unsigned n
   if (n == 1) pkm_wide_offer((pkm_wide *)slots, word); else pkm_wide_offer_n((pkm_wide *)slots, n, word);
   return 1;
 }
+extern "C" __device__ int packmin_add_f32(unsigned long long sum, float value) {
+  pkm_add_f32((pkm_sum_f32 *)sum, value);
+  return 1;
+}
+extern "C" __device__ int packmin_add_f64(unsigned long long sum, double value) {
+  pkm_add_f64((pkm_sum_f64 *)sum, value);
+  return 1;
+}
+extern "C" __device__ float packmin_total_f32(unsigned long long sum) { return pkm_total_f32((pkm_sum_f32 *)sum); }
+extern "C" __device__ double packmin_total_f64(unsigned long long sum) { return pkm_total_f64((pkm_sum_f64 *)sum); }
 """
 _SOURCE = cuda.CUSource(header_source() + _WRAPPERS, name="packmin.cu")
+
+
+def _declare(verb: str, value: Any, signature: Any) -> Any:
+    return cuda.declare_device(f"packmin_{verb}_f{value.bitwidth}", signature, link=[_SOURCE], abi="c")
+
+
 _OFFERS = {
-    value: cuda.declare_device(
-        f"packmin_offer_f{value.bitwidth}",
-        types.int32(types.uint64, types.uint32, types.int32, value, types.int64),
-        link=[_SOURCE],
-        abi="c",
-    )
+    value: _declare("offer", value, types.int32(types.uint64, types.uint32, types.int32, value, types.int64))
     for value in (types.float32, types.float64)
 }
 
@@ -60,6 +73,26 @@ def min_n(words: Any, cell: Any, value: float, row: int) -> bool:
 def max_n(words: Any, cell: Any, value: float, row: int) -> bool:
     """Keeps the n greatest values in a cell of `Table(shape, dtype, "max", n)`, without a lock."""
     raise TypeError("max_n can be called only from a @cuda.jit function")
+
+
+def add_f32(sums: Any, cell: Any, value: float) -> bool:
+    """Adds a float32 exactly to a cell of 12 words, in global or shared memory."""
+    raise TypeError("add_f32 can be called only from a @cuda.jit function")
+
+
+def add_f64(sums: Any, cell: Any, value: float) -> bool:
+    """Adds a float64 exactly to a cell of 68 words, in global or shared memory."""
+    raise TypeError("add_f64 can be called only from a @cuda.jit function")
+
+
+def total_f32(sums: Any, cell: Any) -> float:
+    """The sum of a cell whose writers have finished, rounded once; NaN where `add_f32` would return False."""
+    raise TypeError("total_f32 can be called only from a @cuda.jit function")
+
+
+def total_f64(sums: Any, cell: Any) -> float:
+    """The sum of a cell whose writers have finished, rounded once; NaN where `add_f64` would return False."""
+    raise TypeError("total_f64 can be called only from a @cuda.jit function")
 
 
 def _index_types(cell: Any) -> tuple[Any, ...]:
@@ -85,8 +118,12 @@ def _cell_address(typing_context: Any, words: Any, cell: Any) -> Any:
     return types.uint64(words, cell), generate
 
 
+def _holds_words(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype in (types.uint64, types.int64) and array.layout == "C"
+
+
 def _check_types(name: str, has_n: bool, words: Any, cell: Any, value: Any, row: Any) -> None:
-    if not (isinstance(words, types.Array) and words.dtype in (types.uint64, types.int64) and words.layout == "C"):
+    if not _holds_words(words):
         raise TypingError(f"{name}: words is {words}, but must be a table's words")
     if not all(isinstance(index, types.Integer) for index in (*_index_types(cell), row)):
         raise TypingError(f"{name}: cell is {cell} and row is {row}, but they must be integers")
@@ -119,6 +156,48 @@ def _compile_as(function: Callable[..., bool], op: int, has_n: bool) -> None:
     overload(function, target="cuda")(choose)
 
 
+def _check_sums(name: str, sums: Any, cell: Any) -> None:
+    if not _holds_words(sums):
+        raise TypingError(f"{name}: sums is {sums}, but must be a contiguous array of int64 or uint64")
+    if not all(isinstance(index, types.Integer) for index in _index_types(cell)):
+        raise TypingError(f"{name}: cell is {cell}, but must be an integer or a tuple of them")
+    if sums.ndim != len(_index_types(cell)) + 1:
+        raise TypingError(f"{name}: sums has {sums.ndim} axes, but needs one for each index and one for a cell's words")
+
+
+def _compile_sums(add: Callable[..., bool], total: Callable[..., float], dtype: Any, cell_words: int) -> None:
+    add_to_cell = _declare("add", dtype, types.int32(types.uint64, dtype))
+    total_of_cell = _declare("total", dtype, dtype(types.uint64))
+
+    def choose_add(sums: Any, cell: Any, value: Any) -> Any:
+        _check_sums(add.__name__, sums, cell)
+        if value != dtype:
+            raise TypingError(f"{add.__name__}: value is {value}, but must be {dtype}")
+
+        def implementation(sums: Any, cell: Any, value: Any) -> Any:
+            address = _cell_address(sums, cell)
+            if address == 0 or sums.shape[-1] != cell_words:
+                return False
+            add_to_cell(address, value)
+            return True
+
+        return implementation
+
+    def choose_total(sums: Any, cell: Any) -> Any:
+        _check_sums(total.__name__, sums, cell)
+
+        def implementation(sums: Any, cell: Any) -> Any:
+            address = _cell_address(sums, cell)
+            return dtype(math.nan) if address == 0 or sums.shape[-1] != cell_words else total_of_cell(address)
+
+        return implementation
+
+    overload(add, target="cuda")(choose_add)
+    overload(total, target="cuda")(choose_total)
+
+
+_compile_sums(add_f32, total_f32, types.float32, cell_words=12)
+_compile_sums(add_f64, total_f64, types.float64, cell_words=68)
 _compile_as(argmin, _native.MIN, has_n=False)
 _compile_as(argmax, _native.MAX, has_n=False)
 _compile_as(min_n, _native.MIN, has_n=True)

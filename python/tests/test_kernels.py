@@ -1,5 +1,6 @@
 """Users' own kernels: CuPy's from the header's text, and Numba's from packmin.numba."""
 
+import math
 import subprocess
 from unittest import mock
 
@@ -13,7 +14,7 @@ from numpy.testing import assert_array_equal
 import packmin
 from kinds import convert, host
 from oracle import best_rows, values_at
-from packmin.numba import argmax, argmin, max_n, min_n
+from packmin.numba import add_f32, add_f64, argmax, argmin, max_n, min_n, total_f32, total_f64
 
 OFFERS = [(argmin, "min", None), (argmax, "max", None), (min_n, "min", 4), (max_n, "max", 4)]
 RNG = np.random.default_rng(7)
@@ -31,8 +32,11 @@ def kernel_of(offer):
 
 
 def compiled(kernel, axes, value, cc=(9, 0)):
+    return linked(kernel, (types.Array(types.uint64, axes, "C"), types.int32[::1], value[::1]), cc)
+
+
+def linked(kernel, signature, cc=(9, 0)):
     """The linked PTX, made with no GPU."""
-    signature = (types.Array(types.uint64, axes, "C"), types.int32[::1], value[::1])
     # Numba asks the GPU which target to compile device functions for, even when it is told.
     with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=mock.Mock(compute_capability=cc)):
         parts, _ = cuda.compile_all(kernel, signature, cc=cc, output="ltoir", device=False, abi="numba")
@@ -120,6 +124,120 @@ def test_numba_refuses_a_value_that_does_not_fit_the_table(axes, value, message)
         compiled(kernel_of(argmin), axes, value)
 
 
+SUMS = {np.float32: (add_f32, total_f32, 12), np.float64: (add_f64, total_f64, 68)}
+
+
+def cancelling(dtype):
+    """Cells and values: large ones that cancel, among small ones, denormal in odd cells; and the 30 exact totals."""
+    scales = np.where(np.arange(30) % 2, np.finfo(dtype).smallest_subnormal, 1).astype(dtype)
+    large = (np.random.default_rng(8).normal(size=len(INDEX)) * 1e30).astype(dtype)
+    small = np.round(VALUES).astype(dtype) * scales[INDEX]
+    totals = np.bincount(INDEX, np.nan_to_num(np.round(VALUES)), 30).astype(dtype) * scales
+    return np.tile(INDEX, 3), np.concatenate([large, small, -large]), totals
+
+
+def sum_kernels(dtype):
+    """Two that add rows and write totals; and one whose blocks each do both for a cell in shared memory."""
+    add, total, cell_words = SUMS[dtype]
+
+    def add_rows(sums, index, values):
+        row = cuda.grid(1)
+        if row < len(index):
+            add(sums, (index[row] // 5, index[row] % 5), values[row])
+
+    def write_totals(sums, cells, totals):
+        i = cuda.grid(1)
+        totals[i] = total(sums, (cells[i] // 5, cells[i] % 5))
+
+    def in_shared_memory(index, values, totals):
+        own = cuda.shared.array((1, cell_words), types.int64)
+        if cuda.threadIdx.x < cell_words:
+            own[0, cuda.threadIdx.x] = 0
+        cuda.syncthreads()
+        for row in range(cuda.threadIdx.x, len(index), cuda.blockDim.x):
+            if index[row] == cuda.blockIdx.x:
+                add(own, 0, values[row])
+        cuda.syncthreads()
+        if cuda.threadIdx.x == 0:
+            totals[cuda.blockIdx.x] = total(own, 0)
+
+    return add_rows, write_totals, in_shared_memory
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", SUMS)
+def test_numba_and_cupy_kernels_sum_exactly_into_the_same_words(dtype):
+    import cupy
+
+    source = """
+    extern "C" __global__ void add(pkm_sum_fN *sums, const int *index, const FLOAT *values, unsigned rows) {
+      unsigned row = blockIdx.x * blockDim.x + threadIdx.x;
+      if (row < rows) pkm_add_fN(sums + index[row], values[row]);
+    }""".replace("fN", f"f{np.finfo(dtype).bits}").replace("FLOAT", "float" if dtype is np.float32 else "double")
+    index, values, expected = map(cupy.asarray, cancelling(dtype))
+    add_rows, write_totals, in_shared_memory = map(cuda.jit, sum_kernels(dtype))
+    sums, by_cupy = (cupy.zeros((6, 5, SUMS[dtype][2]), words) for words in (np.uint64, np.int64))
+    add_rows[240, 256](sums, index, values)
+    cupy.RawKernel(packmin.header_source() + source, "add")(
+        (480,), (128,), (by_cupy, index, values, np.uint32(len(index)))
+    )
+    assert host(sums).tobytes() == host(by_cupy).tobytes()
+
+    totals = cupy.ones((2, 30), dtype)
+    write_totals[1, 30](by_cupy, cupy.arange(30), totals[0])
+    in_shared_memory[30, 128](index, values, totals[1])
+    assert host(totals).tobytes() == 2 * host(expected).tobytes()
+
+
+def out_of_range(sums, cells, found):
+    i = cuda.grid(1)
+    found[3 * i] = add_f32(sums, cells[i], types.float32(2))
+    found[3 * i + 1] = total_f32(sums, cells[i])
+    found[3 * i + 2] = add_f64(sums, cells[i], 1.0) or not math.isnan(total_f64(sums, cells[i]))
+
+
+@pytest.mark.gpu
+def test_a_numba_sum_out_of_range_or_of_the_wrong_width_writes_nothing_and_says_so():
+    sums, found = convert("cupy", np.zeros((9, 12), np.uint64)), convert("cupy", np.full(9, 7.0))
+    cuda.jit(out_of_range)[1, 3](sums[1:3], convert("cupy", [-1, 1, 2]), found)
+    assert_array_equal(host(found), [0, np.nan, 0, 1, 2, 0, 0, np.nan, 0])
+    assert np.flatnonzero(host(sums)).tolist() == [2 * 12 + 4, 2 * 12 + 11]
+
+
+@pytest.mark.parametrize(("dtype", "value"), [(np.float32, types.float32), (np.float64, types.float64)])
+def test_numba_links_the_headers_sums_with_integer_atomics_alone(dtype, value):
+    add_rows, write_totals, in_shared_memory = sum_kernels(dtype)
+    adding, rounding = compiled(add_rows, 3, value), compiled(write_totals, 3, value)
+    assert ".add.u64" in adding
+    assert ".cas." not in adding
+    assert "clz.b64" in rounding
+    assert "cvt.f64.f32" not in rounding  # which would flush a denormal under fastmath
+    assert ".add.u32" in linked(in_shared_memory, (types.int32[::1], value[::1], value[::1]))
+
+
+def test_numba_links_sums_of_both_widths_into_one_kernel():
+    assert ".add.u64" in compiled(out_of_range, 2, types.float64)
+
+
+@pytest.mark.parametrize(
+    ("sums", "cell", "value", "message"),
+    [
+        (types.int64[:, ::1], types.int32, types.float64, "value is float64, but must be float32"),
+        (types.int64[::1], types.int32, types.float32, "sums has 1 axes"),
+        (types.int64[:, :], types.int32, types.float32, "must be a contiguous array"),
+        (types.float32[:, ::1], types.int32, types.float32, "of int64 or uint64"),
+        (types.int64[:, ::1], types.float32, types.float32, "cell is float32"),
+    ],
+)
+def test_numba_refuses_a_sum_of_the_wrong_types(sums, cell, value, message):
+    def kernel(sums, cell, value):
+        add_f32(sums, cell, value)
+
+    with pytest.raises(TypingError, match=message):
+        linked(kernel, (sums, cell, value))
+
+
 def test_a_device_function_cannot_be_called_from_python():
-    with pytest.raises(TypeError, match=r"only from a @cuda\.jit function"):
-        argmin(np.zeros(1, np.uint64), 0, 1.0, 0)
+    for function, count in (argmin, 4), (add_f32, 3), (total_f64, 2):
+        with pytest.raises(TypeError, match=r"only from a @cuda\.jit function"):
+            function(*[0] * count)
