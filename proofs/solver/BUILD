@@ -113,3 +113,36 @@ solver_test(
     ("sum_that_loses_a_borrow", "overflow", "? ~0ULL : 1;", "? 0 : 1;", "no carry is lost"),
     ("rounding_of_ties_away_from_zero", "rounding and f32", " && (kept & 1)", "", "rounding is right"),
 ]]
+
+subjects_ir(
+    name = "planes",
+    src = "planes.c",
+)
+
+solver_test(
+    name = "planes_test",
+    ir = "planes.ll",
+)
+
+[broken_solver_proof(
+    name = name,
+    src = "planes.c",
+    case = case,
+    claims = "planes_test.py",
+    file = file,
+    new = new,
+    old = old,
+    sentence = sentence,
+) for name, case, file, old, new, sentence in [
+    ("number_that_takes_u64_as_signed", "integer_is and u64", "planes.h", " && kind != PKMI_U64", "", "a number is exact"),
+    ("long_number_that_loses_a_bit", "number_goes", "planes.h", "0xFFFFFFFFU : ~0ULL", "0x7FFFFFFFU : ~0ULL", "a number is added whole"),
+    ("square_with_its_top_misplaced", "square_goes", "planes.h", "position + 64", "position + 32", "a square is added whole"),
+    ("planes_that_misplace_a_carry", "carries_keep", "planes.h", "amount) << 32", "amount) << 31", "no carry is lost"),
+    ("window_with_one_carry_digit", "fitted and i64", "planes.h", "CARRY_DIGITS = 2", "CARRY_DIGITS = 1", "a value is under"),
+    ("balancing_that_forgets_to_borrow", "balancing", "sums_ops.h", "*carry += digit < 0;", "", "balancing keeps the sum"),
+    ("merge_with_no_room_for_a_carry", "cannot_wrap", "sums_ops.h", "carry = 1ULL << 32", "carry = 1", "a merge does not wrap"),
+    ("head_that_takes_a_word_too_many", "head_takes", "leading.h", "head >> 94", "head >> 96", "the head is exact"),
+    ("normalizing_with_no_sticky_bit", "normalizing", "leading.h", " | (tail << zeros != 0)", "", "126 bits lead"),
+    ("bf16_rounded_as_f16", "float_type and bf16", "totals.h", "{7, 8, 0}", "{10, 5, 0}", "rounding is right"),
+    ("time_that_rounds_to_nat", "integer_type", "totals.h", "return ones >> 1;", "return PKMI_SIGN;", "rounding is right"),
+]]

@@ -1,4 +1,4 @@
-"""States and proves claims with z3 about the functions of subjects.c, whose LLVM IR is in the file $SUBJECTS."""
+"""States and proves claims with z3 about the functions of a C file, whose LLVM IR is in the file $SUBJECTS."""
 
 import os
 from functools import cache

@@ -67,6 +67,8 @@ def breaks_flag(flag: str, opcode: str, a: Term, b: Term) -> Term:
         return a & b != 0
     if flag == "exact":
         return apply(a, b) << b != a
+    if (flag, opcode) == ("nuw", "mul"):  # which the solver decides without a product twice as wide
+        return z3.Not(z3.BVMulNoOverflow(a, b, False))
     extend = {"nuw": z3.ZeroExt, "nsw": z3.SignExt}[flag]
     return apply(extend(a.size(), a), extend(a.size(), b)) != extend(a.size(), apply(a, b))
 
@@ -116,8 +118,9 @@ class Line:
     """One instruction's tokens, read from the left."""
 
     def __init__(self, text: str, values: dict[str, Value]) -> None:
-        # A range is the optimiser's own deduction about a result, not part of the computation.
-        self.tokens: list[str] = re.findall(r"[-%@\w.]+|[^\s,]", re.sub(r"range\(.*?\)|noundef|\btail\b", "", text))
+        # Neither a range, which the optimiser deduced, nor the mark of a loop that it unrolled computes anything.
+        text = re.sub(r"range\(.*?\)|noundef|\btail\b|!llvm\.loop !\d+", "", text)
+        self.tokens: list[str] = re.findall(r"[-%@\w.]+|[^\s,]", text)
         self.values = values
 
     def take(self) -> str:

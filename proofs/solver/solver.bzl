@@ -3,12 +3,12 @@
 load("//proofs:broken.bzl", "mutant", "rejection_test")
 load("//proofs:clang.bzl", "clang_output")
 
-_TOOLS = ["claim.py", "ir.py", "@test_tools//:python"]
+_TOOLS = ["claim.py", "floats.py", "ir.py", "@test_tools//:python"]
 
-def subjects_ir(name, hdrs = [], flags = []):
-    """Makes NAME.ll from subjects.c, with only the scalar instructions that ir.py reads."""
+def subjects_ir(name, src = "subjects.c", hdrs = [], flags = []):
+    """Makes NAME.ll from `src`, with only the scalar instructions that ir.py reads."""
     scalar = ["-fno-vectorize", "-fno-slp-vectorize", "-fno-jump-tables"]
-    clang_output(name + ".ll", "subjects.c", hdrs, flags + ["-S", "-emit-llvm", "-O2"] + scalar)
+    clang_output(name + ".ll", src, hdrs, flags + ["-S", "-emit-llvm", "-O2"] + scalar)
 
 def _arguments(ir, claims):
     return ["$(rootpath %s)" % each for each in ["@test_tools//:python", ir, claims]]
@@ -17,7 +17,7 @@ def solver_test(name, ir):
     """Proves the claims in NAME.py of the functions in `ir`."""
     native.sh_test(name = name, srcs = ["solve.sh"], args = _arguments(ir, name + ".py"), data = _TOOLS + [ir, name + ".py"])
 
-def broken_solver_proof(name, file, old, new, claims, case, sentence):
+def broken_solver_proof(name, file, old, new, claims, case, sentence, src = "subjects.c"):
     """Tests that the solver finds a counterexample on a mutant.
 
     Args:
@@ -28,8 +28,9 @@ def broken_solver_proof(name, file, old, new, claims, case, sentence):
       claims: the Python file of claims.
       case: a pytest -k expression for those to try.
       sentence: the claim that must be refuted.
+      src: the C file that the claims are about.
     """
     ir = name + ".ll"
-    subjects_ir(name, [name + ".h"], mutant(name, file, old, new))
+    subjects_ir(name, src, [name + ".h"], mutant(name, file, old, new))
     command = ["$(rootpath solve.sh)"] + _arguments(ir, claims) + ["--exitfirst", "-k", "'%s'" % case]
     rejection_test(name, command, _TOOLS + ["solve.sh", ir, claims], "counterexample to: " + sentence)

@@ -3,20 +3,13 @@
 import pytest
 import z3  # type: ignore[import-untyped]
 from claim import Claim
+from floats import EXACT, scaled
 from ir import Term
 
 # Each format's sort, and the unit of its lowest digit as the contract gives it.
 FORMATS = pytest.mark.parametrize(
     ("is_f64", "sort", "unit"), [(0, z3.Float32(), -179), (1, z3.Float64(), -1075)], ids=["f32", "f64"]
 )
-EXACT = z3.FPSort(15, 113)  # holds every number below without rounding
-
-
-def scaled(integer: Term, exponent: Term) -> Term:
-    """integer * 2^exponent, for a signed integer and a small 32-bit exponent, by adding to the exponent's field."""
-    bits = z3.fpToIEEEBV(z3.fpSignedToFP(z3.RNE(), integer, EXACT))
-    moved = z3.fpBVToFP(bits + (z3.SignExt(96, exponent) << 112), EXACT)
-    return z3.If(integer == 0, z3.FPVal(0, EXACT), moved)
 
 
 def wide(term: Term) -> Term:
