@@ -9,7 +9,9 @@ package(default_testonly = True)
     copts = C11,
     deps = deps + ["//tests/support:scenario"],
 ) for name, deps in {
+    "aggregate_test": ["//tests/support:request"],
     "arguments_test": [],
+    "accumulate_kernels_test": ["//tests/support:request"],
     "bound_test": ["//lib/core"],
     "cases_test": [],
     "count_test": [],
@@ -22,6 +24,7 @@ package(default_testonly = True)
         "//tests/support:every_plan",
     ],
     "points_test": ["//lib/core"],
+    "rounding_test": ["//tests/support:request"],
     "scatter_test": [],
     "tables_test": [],
 }.items()]
@@ -62,15 +65,14 @@ cc_test(
     ],
     copts = C11,
     linkopts = ["-Wl,--wrap=pkmi_" + reducer for reducer in [
-        "count_tile",
-        "launch_direct_count",
+        "launch_block_sums",
         "launch_direct_select",
         "launch_features",
         "launch_one_block",
         "launch_partition",
         "launch_reduce_buckets",
         "launch_sweep",
-        "select_tile",
+        "select_chunk",
     ]],
     deps = [
         "//lib/cpu",
@@ -164,6 +166,7 @@ sh_test(
     data = [
         "//lib:include/packmin/dense.h",
         "//lib:include/packmin/reduce.h",
+        "//lib:include/packmin/request.h",
         "//lib:libpackmin.so",
     ],
 )
@@ -200,6 +203,7 @@ sh_test(
         "//lib:header_files",
         "//lib:include/packmin/dense.h",
         "//lib:include/packmin/reduce.h",
+        "//lib:include/packmin/request.h",
         "//lib:libpackmin.so",
         "//lib/stress:include/packmin/stress.h",
         "@test_tools//:clang",

@@ -96,9 +96,6 @@ TEST(Arguments, MisalignedPointersAreNamed) {
   REFUSED(the.x.data = the.out + 4, POINTS, "x is not aligned to 8");
   REFUSED(0, DECODE(the.out + 1, NULL), "values is not aligned");
   REFUSED(0, DECODE(NULL, the.out + 4), "rows is not aligned");
-  pkm_result result = {.size = sizeof result};
-  REFUSED((result.values = the.out + 1, the.batch.result = &result), POINTS, "batch.result.values is not aligned");
-  REFUSED((result.size = 8, the.batch.result = &result), SCATTER, "batch.result.size is 8");
   REFUSED((the.context.strategy = PKM_STRATEGY_LOCK, the.context.workspace = the.out + 8), SCATTER, "workspace is not");
 }
 

@@ -10,7 +10,6 @@ TEST_ON_BOTH(Count, EveryTypeMatchesTheOracleOverTwoBatches) {
     size_t mark = memory_mark();
     scenario s = {.type = (pkm_type)(i / 3), .op = PKM_FIRST, .n = 1, .rows = sizes[i % 5], .features = 1 + i % 2};
     s.cells = s.features * (1 + below(&seed, i % 3 ? 3000 : 5));
-    s.kernels = s.rows > 9 ? PKMI_DIRECT_COUNT : 0;
     fill_scatter(&seed, &s);
     note("round %u", i);
     rig r = open_counter(on, &s);
@@ -40,8 +39,4 @@ TEST(Count, BadCountsAreRefusedByName) {
   pkm_batch batch = {.size = sizeof batch};
   CHECK_EQUAL(pkm_count_scatter(NULL, &counts, &batch, (pkm_column){NULL, PKM_U8}, &last_error), PKM_BAD_ARGUMENT);
   CHECK_CONTAINS(last_error.message, "counts.counts is NULL");
-  counts.cells = 0;
-  batch.result = &(pkm_result){.size = sizeof(pkm_result)};
-  CHECK_EQUAL(pkm_count_scatter(NULL, &counts, &batch, (pkm_column){NULL, PKM_U8}, &last_error), PKM_BAD_ARGUMENT);
-  CHECK_CONTAINS(last_error.message, "batch.result is for");
 }

@@ -1,6 +1,7 @@
 /* What the kernels rely on in a plan, for GPUs of every size. The GPU tests see only one. */
 #include "lib/plan/plan.h"
 
+#include "lib/plan/cpu.h"
 #include "tests/support/every_plan.h"
 
 void plan_for(const pkmi_job *job, const pkmi_gpu *gpu, pkmi_gpu_plan *plan) __asm__("__real_pkmi_plan_for_gpu");
@@ -10,12 +11,12 @@ static uint64_t any_size(uint64_t *seed, uint64_t bits) { return 1 + below(seed,
 
 static pkmi_job job_of(const scenario *s) {
   static pkm_lock some_lock;
-  unsigned features = s->features ? s->features : 1;
-  pkmi_job job = {
-      .source = {.kind = s->canvas ? PKM_BY_PIXEL : PKM_BY_INDEX, .rows = s->rows, .index_limit = s->cells / features},
-      .reducer = {.kind = PKMI_COUNT, .features = features, .cells = s->cells}};
-  if (s->kernels == PKMI_DIRECT_COUNT) return job;
-  job.reducer.kind = PKMI_SELECT;
+  pkmi_job job = {.source = {.kind = s->canvas         ? PKM_BY_PIXEL
+                                     : s->offsets.type ? PKM_BY_OFFSETS
+                                                       : PKM_BY_INDEX,
+                             .rows = s->rows,
+                             .index_limit = s->cells / features_of(s)},
+                  .reducer = {.features = features_of(s), .cells = s->cells}};
   job.reducer.select = (pkmi_select){.table = {.cells = s->cells, .op = s->op, .n = s->n, .wide = s->wide}};
   job.reducer.select.is_one_shot = s->is_one_shot;
   if (s->strategy == PKM_STRATEGY_LOCK) job.reducer.select.locks = &some_lock;
@@ -29,9 +30,9 @@ static pkmi_job any_job(uint64_t *seed, unsigned round) {
   s.cells = any_size(seed, 30) * s.features;
   s.n = round % 3 ? (unsigned)any_size(seed, 8) : 1;
   s.canvas = s.features == 1 && below(seed, 2) ? &canvas : NULL;
+  if (s.features == 1 && !s.canvas && below(seed, 2)) s.offsets.type = PKM_I64;
   s.strategy = round % 7 ? PKM_STRATEGY_AUTO : PKM_STRATEGY_LOCK;
   s.is_one_shot = round % 2 == 0;
-  s.kernels = round % 97 ? 0 : PKMI_DIRECT_COUNT;
   return job_of(&s);
 }
 
@@ -99,15 +100,12 @@ TEST(Plan, CoversEveryRowOnceAndFitsSharedMemoryAndTheWorkspace) {
     note("round %u", round);
     plan_for(&job, &gpu, &plan);
     CHECK(plan.phase_count <= PKMI_MOST_PHASES);
-    size_t list_bytes = 0;
-    if (job.reducer.kind == PKMI_SELECT) {
-      const pkm_table *table = &job.reducer.select.table;
-      pkm_strategy strategy = job.reducer.select.locks ? PKM_STRATEGY_LOCK : PKM_STRATEGY_AUTO;
-      size_t bytes = pkmi_scratch_bytes(table, strategy, job.source.rows);
-      CHECK(bytes <= pkmi_scratch_bytes(table, strategy, job.source.rows + any_size(&seed, 40)));
-      CHECK(bytes <= pkmi_table_bytes(table) + (1U << 30));
-      list_bytes = bytes - sizeof(pkmi_scratch);
-    }
+    const pkm_table *table = &job.reducer.select.table;
+    pkm_strategy strategy = job.reducer.select.locks ? PKM_STRATEGY_LOCK : PKM_STRATEGY_AUTO;
+    size_t bytes = pkmi_scratch_bytes(table, strategy, job.source.rows);
+    CHECK(bytes <= pkmi_scratch_bytes(table, strategy, job.source.rows + any_size(&seed, 40)));
+    CHECK(bytes <= pkmi_table_bytes(table) + (1U << 30));
+    size_t list_bytes = bytes - sizeof(pkmi_scratch);
     check_phases(&job, &gpu, &plan, 0, list_bytes);
     check_phases(&job, &gpu, &plan, UINT32_MAX, list_bytes);
   }
@@ -115,8 +113,8 @@ TEST(Plan, CoversEveryRowOnceAndFitsSharedMemoryAndTheWorkspace) {
 
 /* Whether a phase like this one is tested: with the same source, width, locks, gate and kernels. */
 static int *tested(const pkmi_job *job, const pkmi_phase *phase) {
-  static int phases[PKM_BY_PIXEL + 1][2][2][2][1 << PKMI_KERNEL_COUNT];
-  pkmi_select select = job->reducer.kind == PKMI_SELECT ? job->reducer.select : (pkmi_select){.locks = NULL};
+  static int phases[PKM_BY_OFFSETS + 1][2][2][2][1 << PKMI_KERNEL_COUNT];
+  pkmi_select select = job->reducer.select;
   return &phases[job->source.kind][select.table.wide][select.locks != NULL][phase->gate.crowded_from > 0]
                 [phase->kernels];
 }
@@ -152,11 +150,14 @@ TEST(Plan, EveryPhaseThatThePlannerCanMakeIsReachedByAScenarioOfTheGpuTests) {
   CHECK_EQUAL(every_kernel, (1 << PKMI_KERNEL_COUNT) - 1);
 }
 
+static int is_alone(uint64_t rows, pkm_strategy strategy, uint64_t threads) {
+  pkmi_job job = job_of(&(scenario){.n = 1, .cells = 100, .rows = rows, .strategy = strategy});
+  return pkmi_plan_for_cpu(&(pkmi_request){.source = job.source, .select_count = 1, .selects = {job.reducer}}, threads)
+      .is_alone;
+}
+
 TEST(Plan, OneCpuThreadDoesWithoutAtomicsUnlessAStrategyIsNamed) {
-  pkmi_job small = job_of(&(scenario){.n = 1, .cells = 100, .rows = 70001});
-  pkmi_job large = job_of(&(scenario){.n = 1, .cells = 100, .rows = 140009});
-  pkmi_job locked = job_of(&(scenario){.n = 1, .cells = 100, .rows = 1000, .strategy = PKM_STRATEGY_LOCK});
-  CHECK(pkmi_plan_for_cpu(&small, 4).is_alone && pkmi_plan_for_cpu(&large, 1).is_alone);
-  CHECK(!pkmi_plan_for_cpu(&large, 0).is_alone && !pkmi_plan_for_cpu(&large, 4).is_alone);
-  CHECK(!pkmi_plan_for_cpu(&locked, 1).is_alone);
+  CHECK(is_alone(70001, PKM_STRATEGY_AUTO, 4) && is_alone(140009, PKM_STRATEGY_AUTO, 1));
+  CHECK(!is_alone(140009, PKM_STRATEGY_AUTO, 0) && !is_alone(140009, PKM_STRATEGY_AUTO, 4));
+  CHECK(!is_alone(1000, PKM_STRATEGY_LOCK, 1));
 }

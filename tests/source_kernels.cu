@@ -1,12 +1,12 @@
 // The reducers of source_test.c on a GPU. They read rows as the library's kernels do, and take their launchers' names.
 #include "kernels/read/strip.cuh"
-#include "kernels/read/walk.cuh"
+#include "kernels/read/values.cuh"
 #include "tests/source_visits.h"
 
 pkmi_launcher visit_one_block asm("__wrap_pkmi_launch_one_block"), visit_direct asm("__wrap_pkmi_launch_direct_select"),
-    visit_counted asm("__wrap_pkmi_launch_direct_count"), visit_sweep asm("__wrap_pkmi_launch_sweep"),
-    visit_partition asm("__wrap_pkmi_launch_partition"), skip_buckets asm("__wrap_pkmi_launch_reduce_buckets"),
-    visit_features asm("__wrap_pkmi_launch_features");
+    visit_sweep asm("__wrap_pkmi_launch_sweep"), visit_partition asm("__wrap_pkmi_launch_partition"),
+    skip_buckets asm("__wrap_pkmi_launch_reduce_buckets"), visit_features asm("__wrap_pkmi_launch_features");
+pkmi_accumulate_launcher visit_values asm("__wrap_pkmi_launch_block_sums");
 
 static __device__ void record(visit *at, pkmi_u64 cell) {
   atomicAdd(&at->times, 1);
@@ -25,10 +25,6 @@ cudaError_t visit_direct(const pkmi_job *job, const pkmi_phase *, pkmi_scratch *
 
 cudaError_t visit_one_block(const pkmi_job *job, const pkmi_phase *, pkmi_scratch *, cudaStream_t stream) {
   return launch(by_value, 1, PKMI_SWEEP_THREADS, 0, stream, *job, visits);
-}
-
-cudaError_t visit_counted(const pkmi_job *job, const pkmi_phase *phase, pkmi_scratch *scratch, cudaStream_t stream) {
-  return visit_direct(job, phase, scratch, stream);
 }
 
 template <pkm_source_kind SOURCE, int ROWS>
@@ -76,4 +72,25 @@ static __global__ void by_strip(const __grid_constant__ pkmi_job job, const List
 cudaError_t visit_features(const pkmi_job *job, const pkmi_phase *phase, pkmi_scratch *scratch, cudaStream_t stream) {
   Listing listing = listing_of(phase, scratch);
   return launch(by_strip, strip_blocks(listing, job->reducer.features), ITEM_THREADS, 0, stream, *job, listing, visits);
+}
+
+// It reads the rows twice, as a kernel of two passes does, and records the second reading.
+template <class Raw>
+static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS)
+    by_values(const __grid_constant__ pkmi_accumulation step, const __grid_constant__ Readers readers, visit *out) {
+  constexpr int ROWS = Values<Raw>::ROWS;
+  Rounds rounds = rounds_of(step.source.rows * step.accumulator.features, PKMI_SWEEP_THREADS * ROWS);
+  for (unsigned turn = 0; turn < 2 * rounds.count; turn++) {
+    Values<Raw> chunk;
+    pkmi_u64 start = tile_start(rounds, turn / 2, blockIdx.x) + (pkmi_u64)warp_in_block() * PKMI_LANES * ROWS;
+    if (!read_values(readers.of_pass[turn % 2], step.accumulator, start, &chunk) || turn % 2 == 0) continue;
+    EACH_ROW(j) {
+      if (chunk.alive >> j & 1) record(out + chunk.first + (pkmi_u64)j * PKMI_LANES, chunk.cell[j]);
+    }
+  }
+}
+
+cudaError_t visit_values(const pkmi_accumulation *step, cudaStream_t stream) {
+  return launch(FOR_VALUES(step->accumulator.values, by_values), step->blocks, PKMI_SWEEP_THREADS, 0, stream, *step,
+                readers_of(step->source), visits);
 }

@@ -44,13 +44,24 @@ cc_library(
         "scenario.h",
     ],
     copts = C11,
-    linkopts = ["-Wl,--wrap=pkmi_plan_for_gpu"],
+    linkopts = ["-Wl,--wrap=pkmi_plan_for_gpu,--wrap=pkmi_plan_accumulation,--wrap=pkmi_reduce_on_cpu"],
     deps = [
         ":shim",
         "//lib:packmin",
         "//lib/core",
         "//lib/plan",
     ],
+)
+
+cc_library(
+    name = "request",
+    srcs = [
+        "exact.c",
+        "request.c",
+    ],
+    hdrs = ["request.h"],
+    copts = C11,
+    deps = [":scenario"],
 )
 
 cc_library(

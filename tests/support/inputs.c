@@ -53,8 +53,40 @@ const uint8_t *make_mask(uint64_t *seed, uint64_t count) {
   return valid;
 }
 
+void move_to_points(scenario *s) {
+  pkm_canvas *canvas = allocate(ON_CPU, sizeof *canvas);
+  uint32_t height = (uint32_t)(s->cells / features_of(s) / LINE);
+  *canvas = (pkm_canvas){sizeof *canvas, {0, WIDTH, WIDTH, PKM_LINEAR}, {0, height, height, PKM_LINEAR}, CATEGORIES};
+  float *x = allocate(ON_CPU, s->rows * sizeof *x);
+  double *y = allocate(ON_CPU, s->rows * sizeof *y);
+  int32_t *index = (int32_t *)s->index.data;
+  for (uint64_t i = 0; i < s->rows; i++) {
+    int32_t column = index[i] / CATEGORIES % WIDTH;
+    int32_t line = index[i] / LINE;
+    x[i] = i % 101 ? (float)column + 0.5F : -1;
+    y[i] = line + 0.5;
+    index[i] %= CATEGORIES;
+  }
+  s->canvas = canvas;
+  s->x = (pkm_column){x, PKM_F32};
+  s->y = (pkm_column){y, PKM_F64};
+}
+
+void move_to_offsets(scenario *s, pkm_type type) {
+  uint64_t cells = s->cells / features_of(s);
+  uint64_t spare = s->rows < 100 ? s->rows / 10 : 10;
+  uint64_t *lengths = filled(ON_CPU, 0, (cells + 1) * sizeof *lengths);
+  for (uint64_t i = spare; i < s->rows - spare; i++) lengths[((const int32_t *)s->index.data)[i]]++;
+  void *offsets = allocate(ON_CPU, (cells + 1) * size_of(type));
+  uint64_t highest = (uint64_t)highest_of(type);
+  for (uint64_t cell = 0, row = s->first_row + spare; cell <= cells; row += lengths[cell++])
+    put_bits(type, offsets, cell, row < highest ? row : highest);
+  s->index = (pkm_column){NULL, PKM_NO_TYPE};
+  s->offsets = (pkm_column){offsets, type};
+}
+
 void fill_scatter(uint64_t *seed, scenario *s) {
-  uint64_t features = s->features ? s->features : 1;
+  uint64_t features = features_of(s);
   s->wide = below(seed, 3) == 0;
   uint64_t row_limit = s->wide || size_of(s->type) == 8 ? INT64_MAX : UINT32_MAX;
   const uint64_t first_rows[] = {0, 0, 1000, row_limit / 2, row_limit - s->rows};

@@ -24,6 +24,14 @@ void add_out_of_range(uint64_t *seed, pkm_column index, uint64_t count, uint64_t
 
 const uint8_t *make_mask(uint64_t *seed, uint64_t count);
 
+/* A canvas for move_to_points has lines of this many cells. */
+enum { WIDTH = 97, CATEGORIES = 3, LINE = WIDTH * CATEGORIES };
+
+/* Each replaces an index of PKM_I32, all in range, with another source. Points give most rows the same cells. Offsets
+ * give cells as many rows, but leave a few rows before the first cell and after the last. */
+void move_to_points(scenario *s);
+void move_to_offsets(scenario *s, pkm_type type);
+
 /* Fills in a scatter's columns and its remaining options at random. */
 void fill_scatter(uint64_t *seed, scenario *s);
 

@@ -23,6 +23,10 @@ static uint64_t sign_of(pkm_type type) { return 1ULL << (formats[type].bits - 1)
 
 static int bias_of(pkm_type type) { return (int)(sign_of(type) >> (formats[type].digits + 1)) - 1; }
 
+int precision_of(pkm_type type) { return is_float(type) ? formats[type].digits + 1 : 64; }
+
+int least_exponent_of(pkm_type type) { return is_float(type) ? 1 - bias_of(type) - formats[type].digits : 0; }
+
 long double highest_of(pkm_type type) {
   if (is_float(type)) return ldexpl(2 - ldexpl(1, -formats[type].digits), bias_of(type));
   return (long double)sign_of(type) * (formats[type].is_signed ? 1 : 2) - 1;

@@ -37,10 +37,23 @@ static int64_t pixel_of(pkm_axis axis, pkm_column column, uint64_t row) {
   return falls ? axis.pixels - 1 - pixel : pixel;
 }
 
+/* The last cell that begins at or before the row, if it has not ended. */
+static int64_t segment_of(pkm_column offsets, uint64_t cells, uint64_t row) {
+  uint64_t cell = 0;
+  for (uint64_t step = cells ? 1ULL << (63 - __builtin_clzll(cells)) : 0; step; step /= 2) {
+    if (cell + step <= cells && bits_at(offsets.type, offsets.data, cell + step) <= row) cell += step;
+  }
+  return cell < cells && bits_at(offsets.type, offsets.data, cell) <= row ? (int64_t)cell : -1;
+}
+
 int64_t oracle_cell(const scenario *s, uint64_t row, result *out) {
-  unsigned features = s->features ? s->features : 1;
+  unsigned features = features_of(s);
   if (s->valid && !s->valid[row]) return -1;
   uint64_t limit = !s->canvas ? s->cells / features : s->index.type ? s->canvas->categories : 1;
+  if (s->offsets.type) {
+    int64_t segment = segment_of(s->offsets, limit, s->first_row + row);
+    return segment < 0 ? -1 : segment * features;
+  }
   long double index = number_at(s->index.type, s->index.data, row);
   if (index < 0 || index >= (long double)limit) {
     int forgiven = s->out_of_range == PKM_SKIP || (s->out_of_range == PKM_SKIP_NEGATIVE && index < 0);
@@ -50,11 +63,11 @@ int64_t oracle_cell(const scenario *s, uint64_t row, result *out) {
   if (!s->canvas) return (int64_t)index * features;
   int64_t x = pixel_of(s->canvas->x, s->x, row);
   int64_t y = pixel_of(s->canvas->y, s->y, row);
-  return x < 0 || y < 0 ? -1 : (y * s->canvas->x.pixels + x) * (int64_t)limit + (int64_t)index;
+  return x < 0 || y < 0 ? -1 : ((y * s->canvas->x.pixels + x) * (int64_t)limit + (int64_t)index) * features;
 }
 
 static size_t list_candidates(const scenario *s, candidate *list, result *out) {
-  unsigned features = s->features ? s->features : 1;
+  unsigned features = features_of(s);
   int op = s->op & ~PKM_PROPAGATE_NAN;
   size_t count = 0;
   for (uint64_t row = 0; row < s->rows; row++) {
@@ -83,7 +96,7 @@ result oracle(const scenario *s) {
   }
 
   size_t mark = memory_mark();
-  candidate *list = allocate(ON_CPU, s->rows * (s->features ? s->features : 1) * sizeof *list);
+  candidate *list = allocate(ON_CPU, s->rows * features_of(s) * sizeof *list);
   size_t count = list_candidates(s, list, &out);
   qsort(list, count, sizeof *list, by_cell_then_merit);
   for (size_t i = 0, rank = 0; i < count; i++) {

@@ -1,6 +1,7 @@
 #include "tests/support/plans.h"
 
-#include "lib/plan/plan.h"
+#include "lib/core/call.h"
+#include "lib/plan/request.h"
 #include "tests/support/memory.h"
 
 int pretended_l2_bytes = 50 << 20;
@@ -30,4 +31,32 @@ unsigned kernels_run(const void *workspace) {
   }
   last_plan.phase_count = 0;
   return kernels;
+}
+
+pkmi_accumulation steps[PKM_MAX_REDUCTIONS];
+unsigned step_count;
+int pretended_multiprocessors = H100_MULTIPROCESSORS;
+int is_gpu_small;
+
+__typeof__(pkmi_plan_accumulation) real_step __asm__("__real_pkmi_plan_accumulation"), watch_step
+    __asm__("__wrap_pkmi_plan_accumulation");
+
+void watch_step(const pkmi_request *request, const pkmi_gpu *gpu, int has_scratch, pkmi_pending *pending,
+                pkmi_accumulation *step) {
+  pkmi_gpu told = *gpu;
+  is_gpu_small = told.multiprocessors < pretended_multiprocessors || told.shared_bytes < H100_SHARED_BYTES;
+  if (told.multiprocessors > pretended_multiprocessors) told.multiprocessors = pretended_multiprocessors;
+  if (told.shared_bytes > H100_SHARED_BYTES) told.shared_bytes = H100_SHARED_BYTES;
+  real_step(request, &told, has_scratch, pending, step);
+  if (step_count < COUNT_OF(steps)) steps[step_count++] = *step;
+}
+
+pkm_status real_cpu(const pkmi_call *call, const pkmi_request *request) __asm__("__real_pkmi_reduce_on_cpu");
+pkm_status watch_cpu(const pkmi_call *call, const pkmi_request *request) __asm__("__wrap_pkmi_reduce_on_cpu");
+
+pkm_status watch_cpu(const pkmi_call *call, const pkmi_request *request) {
+  pkmi_pending pending = {(1U << request->select_count) - 1, (1U << request->accumulator_count) - 1};
+  for (pkmi_accumulation step; pending.accumulators;)
+    watch_step(request, &(pkmi_gpu){H100_MULTIPROCESSORS, H100_SHARED_BYTES, 0}, 1, &pending, &step);
+  return real_cpu(call, request);
 }

@@ -1,4 +1,4 @@
-/* Shows which kernels a GPU call ran. The linker sends the executor's call of the planner through here. */
+/* Shows which kernels a GPU call ran. The linker sends the executor's calls of the planners through here. */
 #ifndef TESTS_SUPPORT_PLANS_H
 #define TESTS_SUPPORT_PLANS_H
 
@@ -12,5 +12,17 @@ extern unsigned pretended_parts;
 
 /* The kernels of the last GPU call, without those that its sample shut out. The call must have ended. */
 unsigned kernels_run(const void *workspace);
+
+/* The steps that GPU calls have run since `step_count` was set to 0, as far as there is room. A CPU call leaves those
+ * that an H100 would have run, so that what a scenario says of its plan is checked without a GPU too. */
+extern pkmi_accumulation steps[PKM_MAX_REDUCTIONS];
+extern unsigned step_count;
+
+/* The accumulate planner is told of no more than these, and no more shared memory than an H100 has. */
+enum { H100_MULTIPROCESSORS = 132, H100_SHARED_BYTES = 227 << 10 };
+extern int pretended_multiprocessors;
+
+/* Whether the last step was planned for less than that. */
+extern int is_gpu_small;
 
 #endif

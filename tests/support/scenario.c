@@ -9,20 +9,26 @@ void check_ok(const char *file, int line, pkm_status status, const pkm_error *er
 
 static pkm_result make_result(const rig *r) {
   size_t slots = r->table.cells * r->table.n;
-  void *values = r->table.type ? filled(r->on, 0xAB, slots * size_of(r->table.type)) : NULL;
-  return (pkm_result){sizeof(pkm_result), NULL, values, filled(r->on, 0xAB, slots * sizeof(int64_t))};
+  return (pkm_result){.size = sizeof(pkm_result),
+                      .values = r->table.type ? filled(r->on, 0xAB, slots * size_of(r->table.type)) : NULL,
+                      .rows = filled(r->on, 0xAB, slots * sizeof(int64_t))};
+}
+
+pkm_context context_on(backend on) {
+  return (pkm_context){.size = sizeof(pkm_context),
+                       .device = on == ON_GPU ? PKM_CUDA : PKM_CPU,
+                       .report = filled(on, 0, sizeof(pkm_report)),
+                       .threads = 4};
 }
 
 rig open_rig(backend on, const scenario *s) {
-  rig r = {.on = on,
-           .context = {.size = sizeof r.context, .device = on == ON_GPU ? PKM_CUDA : PKM_CPU, .strategy = s->strategy},
-           .table = {sizeof r.table, NULL, s->cells, s->type, s->op, s->n, s->wide}};
-  r.context.threads = 4;
+  rig r = {
+      .on = on, .context = context_on(on), .table = {sizeof r.table, NULL, s->cells, s->type, s->op, s->n, s->wide}};
+  r.context.strategy = s->strategy;
   CHECK_OK(pkm_table_bytes(&r.table, &r.bytes, &last_error));
   CHECK_OK(pkm_workspace_bytes(&r.context, &r.table, s->rows, &r.context.workspace_bytes, &last_error));
   r.table.words = filled(on, 0, r.bytes);
   r.context.workspace = allocate(on, r.context.workspace_bytes);
-  r.context.report = filled(on, 0, sizeof(pkm_report));
   if (s->is_one_shot) r.result = make_result(&r);
   if (!s->is_one_shot) CHECK_OK(pkm_clear(&r.context, &r.table, &last_error));
   return r;
@@ -34,43 +40,86 @@ rig open_counter(backend on, const scenario *s) {
   return r;
 }
 
-static pkm_column slice(const rig *r, const scenario *s, pkm_column column, uint64_t begin, uint64_t end) {
+static pkm_column slice(backend on, const scenario *s, pkm_column column, uint64_t begin, uint64_t end) {
   if (!column.data) return column;
   size_t size = size_of(column.type);
-  char *data = (char *)allocate(r->on, (s->skew + end - begin) * size) + s->skew * size;
-  copy(r->on, data, (const char *)column.data + begin * size, (end - begin) * size);
+  char *data = (char *)allocate(on, (s->skew + end - begin) * size) + s->skew * size;
+  copy(on, data, (const char *)column.data + begin * size, (end - begin) * size);
   return (pkm_column){data, column.type};
+}
+
+pkm_source source_on(backend on, const scenario *s, uint64_t begin, uint64_t end) {
+  uint64_t cells = s->cells / features_of(s);
+  return (pkm_source){.size = sizeof(pkm_source),
+                      .kind = s->canvas         ? PKM_BY_PIXEL
+                              : s->offsets.type ? PKM_BY_OFFSETS
+                                                : PKM_BY_INDEX,
+                      .out_of_range = s->out_of_range,
+                      .rows = end - begin,
+                      .first_row = s->first_row + begin,
+                      .valid = slice(on, s, (pkm_column){s->valid, PKM_U8}, begin, end).data,
+                      .cells = s->canvas ? 0 : cells,
+                      .index = slice(on, s, s->index, begin, end),
+                      .offsets = slice(on, s, s->offsets, 0, cells + 1),
+                      .canvas = s->canvas,
+                      .x = slice(on, s, s->x, begin, end),
+                      .y = slice(on, s, s->y, begin, end)};
+}
+
+pkm_column values_on(backend on, const scenario *s, uint64_t begin, uint64_t end) {
+  pkm_column values = {s->type ? s->values : NULL, s->type};
+  return slice(on, s, values, begin * features_of(s), end * features_of(s));
+}
+
+pkm_status aggregate(pkm_context *context, const pkm_source *source, const pkm_reduction *reductions, size_t count) {
+  CHECK_OK(pkm_aggregate_workspace_bytes(context, source, reductions, count, &context->workspace_bytes, &last_error));
+  context->workspace = filled(context->device == PKM_CUDA ? ON_GPU : ON_CPU, 0x5B, context->workspace_bytes);
+  pkm_status status = pkm_aggregate(context, source, reductions, count, &last_error);
+  return status == PKM_OK ? pkm_finish(context, &last_error) : status;
+}
+
+static pkm_status run_short_form(const rig *r, const scenario *s, const pkm_source *source, pkm_column values) {
+  pkm_batch batch = {
+      .size = sizeof batch,
+      .rows = source->rows,
+      .first_row = source->first_row,
+      .values = values.data,
+      .valid = source->valid,
+      .features = s->features,
+      .out_of_range = s->out_of_range,
+  };
+  pkm_status status;
+  if (s->canvas) {
+    batch.category = source->index;
+    status = r->counts.size
+                 ? pkm_count_points(&r->context, &r->counts, &batch, s->canvas, source->x, source->y, &last_error)
+                 : pkm_points(&r->context, &r->table, &batch, s->canvas, source->x, source->y, &last_error);
+  } else {
+    status = r->counts.size ? pkm_count_scatter(&r->context, &r->counts, &batch, source->index, &last_error)
+                            : pkm_scatter(&r->context, &r->table, &batch, source->index, &last_error);
+  }
+  return status == PKM_OK ? pkm_finish(&r->context, &last_error) : status;
 }
 
 result apply(const rig *r, const scenario *s, uint64_t begin, uint64_t end) {
   size_t mark = memory_mark();
-  uint64_t features = s->features ? s->features : 1;
-  pkm_column index = slice(r, s, s->index, begin, end);
-  pkm_batch batch = {
-      .size = sizeof batch,
-      .rows = end - begin,
-      .first_row = s->first_row + begin,
-      .values = s->type ? slice(r, s, (pkm_column){s->values, s->type}, begin * features, end * features).data : NULL,
-      .valid = slice(r, s, (pkm_column){s->valid, PKM_U8}, begin, end).data,
-      .features = s->features,
-      .out_of_range = s->out_of_range,
-      .result = s->is_one_shot ? &r->result : NULL,
-  };
-  pkm_status status;
-  if (s->canvas) {
-    batch.category = index;
-    pkm_column x = slice(r, s, s->x, begin, end);
-    pkm_column y = slice(r, s, s->y, begin, end);
-    status = r->counts.size ? pkm_count_points(&r->context, &r->counts, &batch, s->canvas, x, y, &last_error)
-                            : pkm_points(&r->context, &r->table, &batch, s->canvas, x, y, &last_error);
+  pkm_context context = r->context;
+  pkm_source source = source_on(r->on, s, begin, end);
+  pkm_reduction reduction = {
+      .size = sizeof reduction, .values = values_on(r->on, s, begin, end), .features = s->features};
+  if (s->is_one_shot) {
+    reduction.op = s->op;
+    reduction.n = s->n;
+    reduction.result = &r->result;
   } else {
-    status = r->counts.size ? pkm_count_scatter(&r->context, &r->counts, &batch, index, &last_error)
-                            : pkm_scatter(&r->context, &r->table, &batch, index, &last_error);
+    reduction.table = &r->table;
   }
-  if (status == PKM_OK) status = pkm_finish(&r->context, &last_error);
+  int has_short_form = !s->is_one_shot && !s->offsets.type && !(s->canvas && s->features > 1);
+  pkm_status status =
+      has_short_form ? run_short_form(r, s, &source, reduction.values) : aggregate(&context, &source, &reduction, 1);
   if (status != PKM_OUT_OF_RANGE) CHECK_OK(status);
   if (r->on == ON_GPU) {
-    unsigned kernels = kernels_run(r->context.workspace);
+    unsigned kernels = kernels_run(context.workspace);
     if (s->kernels) CHECK_EQUAL(kernels, s->kernels);
     kernels_seen |= kernels;
   }
@@ -91,7 +140,10 @@ static void describe(const scenario *s, uint64_t slot) {
       "slot %lu of: type %d, op %d, n %u, wide %u, strategy %d, %lu cells, %lu rows from %lu, %u features, %s, "
       "index type %d, skew %u",
       slot, s->type, s->op, s->n, s->wide, s->strategy, s->cells, s->rows, s->first_row, s->features,
-      s->canvas ? "points" : "scatter", s->index.type, s->skew);
+      s->canvas         ? "points"
+      : s->offsets.type ? "offsets"
+                        : "scatter",
+      s->index.type, s->skew);
 }
 
 result reduce(backend on, const scenario *s) {

@@ -21,11 +21,14 @@ typedef struct {
   pkm_out_of_range out_of_range;
   const pkm_canvas *canvas; /* NULL for a scatter */
   pkm_column x, y;
-  unsigned skew;   /* how many elements into its allocation each column starts */
-  int is_one_shot; /* the batch has a result */
+  pkm_column offsets; /* if given, instead of an index */
+  unsigned skew;      /* how many elements into its allocation each column starts */
+  int is_one_shot;    /* the reduction has a result, and no table */
 
   unsigned kernels; /* unless 0, exactly those that a GPU must run */
 } scenario;
+
+static inline unsigned features_of(const scenario *s) { return s->features ? s->features : 1; }
 
 typedef struct {
   void *values;
@@ -40,7 +43,6 @@ result oracle(const scenario *s);
 /* The cell of a row's first feature, or -1 if it has none. A row out of range is counted in `out`. */
 int64_t oracle_cell(const scenario *s, uint64_t row, result *out);
 
-/* A cleared table for the scenario, with a context that can fill it. */
 typedef struct {
   backend on;
   pkm_context context;
@@ -50,6 +52,17 @@ typedef struct {
   pkm_counts counts; /* if its size is set, rows are counted here instead */
 } rig;
 
+/* Copies the columns of rows begin .. end - 1 to a device. */
+pkm_source source_on(backend on, const scenario *s, uint64_t begin, uint64_t end);
+pkm_column values_on(backend on, const scenario *s, uint64_t begin, uint64_t end);
+
+/* A context with a report, and no workspace yet. */
+pkm_context context_on(backend on);
+
+/* pkm_aggregate, in a dirty workspace of just the size that it asks for, and pkm_finish. */
+pkm_status aggregate(pkm_context *context, const pkm_source *source, const pkm_reduction *reductions, size_t count);
+
+/* A cleared table for the scenario, with a context that can fill it. */
 rig open_rig(backend on, const scenario *s);
 
 /* The same, for counting. */
