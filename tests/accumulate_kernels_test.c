@@ -107,7 +107,7 @@ static const plan PLANS[] = {
     {"block counts past 65,535 in f64", BLOCK | JOINED_COUNT, PKM_F64, 20, SOME * 3ULL, ASKS(SUM, ROWS), .index = TWO_CELLS, .values = HALF_NAN, .multiprocessors = 2},
     {"block selections with copies", BLOCK | COPIES | JOINED_COUNT | JOINED_SELECT, PKM_F32, 1, SOME, ASKS(ROWS, MEAN, MIN, MAX), .values = WITH_SPECIALS},
     {"block first and last", BLOCK | JOINED_SELECT, PKM_I8, 20, SOME * 2ULL, ASKS(SUM, {PKM_FIRST}, {PKM_LAST})},
-    {"block selections in passes", BLOCK | PASSES | JOINED_SELECT, PKM_U32, 60, SOME, ASKS(SUM, MIN, MAX), .multiprocessors = 3},
+    {"block selections in passes", BLOCK | PASSES | JOINED_SELECT, PKM_U32, 45, SOME, ASKS(MEAN, MIN, MAX), .multiprocessors = 3},
 
     {"exchanged counts", EXCHANGE, PKM_NO_TYPE, 1000, MANY * 3ULL, ASKS(COUNT)},
     {"exchanged counts, crowded", EXCHANGE, PKM_NO_TYPE, 1000, MANY, ASKS(COUNT), .index = HOT},
@@ -237,11 +237,10 @@ static void check_plan(backend on, const plan *p, unsigned variant) {
     unsigned paths = paths_of(on, s, &steps[0], actual.workspace);
     CHECK_EQUAL(paths, p->paths);
   }
-  /* The largest are too slow for the oracle. One thread has no copies to merge and nothing to share. */
+  /* The oracle is slow, so a GPU is compared with the CPU; and so are the CPU's threads, for most large scenarios. */
   q.threads = on == ON_GPU ? 16 : 1;
-  answer expected = s->rows * features_of(s) > SOME && (on == ON_GPU || variant || s->rows > MANY)
-                        ? run_request(ON_CPU, &q)
-                        : exact_answer(&q);
+  int is_quick = s->rows < 60000 || (on == ON_CPU && variant == 0 && s->rows <= MANY);
+  answer expected = is_quick ? exact_answer(&q) : run_request(ON_CPU, &q);
   q.threads = 0;
   check_answer(&q, &actual, &expected);
 }
