@@ -67,8 +67,8 @@ def breaks_flag(flag: str, opcode: str, a: Term, b: Term) -> Term:
         return a & b != 0
     if flag == "exact":
         return apply(a, b) << b != a
-    if (flag, opcode) == ("nuw", "mul"):  # which the solver decides without a product twice as wide
-        return z3.Not(z3.BVMulNoOverflow(a, b, False))
+    if (flag, opcode) == ("nuw", "mul"):  # The solver is slow to see that factors of half the width cannot overflow.
+        return z3.And(z3.LShR(a | b, a.size() // 2) != 0, z3.Not(z3.BVMulNoOverflow(a, b, False)))
     extend = {"nuw": z3.ZeroExt, "nsw": z3.SignExt}[flag]
     return apply(extend(a.size(), a), extend(a.size(), b)) != extend(a.size(), apply(a, b))
 
