@@ -298,6 +298,7 @@ TEST_ON_BOTH(SumsTable, FittingGivesTheDigitsOfFiniteValuesInValidRowsAndTwoForC
   check_fit((pkm_column){column.data, PKM_I64}, 4, 1, NULL, 0, 4);
 }
 
+/* NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange) */
 TEST(SumsTable, ABadDescriptionIsRefusedByName) {
   const struct {
     pkm_sums sums;
@@ -356,6 +357,7 @@ TEST(SumsTable, ABadResultIsRefusedByName) {
   pkm_result in_place = {.size = sizeof in_place, .values = sums.words};
   REFUSES(DECODE(sums, in_place), "overlaps");
 }
+/* NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange) */
 
 TEST(SumsTable, TablesThatDoNotMatchAreNotMerged) {
   start(ON_CPU);

@@ -61,22 +61,24 @@ class Table:
     digits: int
     cells: list
     flag: int = 0
+    is_carried: bool = False
 
     def planes(self, rng):
         """Random ones of the words that hold the cells."""
         words = []
         for cell in self.cells:
+            style = 0 if self.is_carried else rng.randrange(4)
             words.append([cell.count])
             if self.digits:
-                words[-1] += [cell.specials, *uncarried(rng, cell.sum, self.digits)]
+                words[-1] += [cell.specials, *words_of(rng, style, cell.sum, self.digits)]
             if self.op in ("var", "std"):
-                words[-1] += uncarried(rng, cell.squares, 2 * self.digits)
+                words[-1] += words_of(rng, style, cell.squares, 2 * self.digits)
         return np.array(words, np.int64).T.copy()
 
 
-def uncarried(rng, number, count):
-    """`count` signed words that add up to `number`: balanced digits, unsigned ones, or any."""
-    style, words = rng.randrange(4), []
+def words_of(rng, style, number, count):
+    """`count` signed words that add up to `number`: by style, balanced digits, unsigned ones, any, or extreme ones."""
+    words = []
     for _ in range(count - 1):
         high = [-(number >> 31 & 1), 0, rng.randrange(-(2**31), 2**31), rng.choice([0, -(2**31), 2**31 - 1])][style]
         if not -(2**63) <= (number >> 32) - high < 2**63 and len(words) == count - 2:
@@ -230,6 +232,18 @@ def test_any_words_in_any_window_decode_to_the_nearest_value_of_every_type(devic
         first, digits = any_window(rng, type)
         table = Table(type, op, first, digits, [any_cell(rng, digits) for _ in range(40)])
         device.check_decode(rng, table, result_type, rng.choice([0, 1, 5, 2**32 - 1]) if op in ("var", "std") else 0)
+
+
+@pytest.mark.parametrize("op", ["mean", "std"])
+def test_cells_decode_alike_whatever_digits_their_neighbours_use(device, op):
+    rng, cells = random.Random(op), []
+    for above in (30, 31, 0, 50):
+        cells += [
+            Cell(c.count, c.sum << 32 * above, c.squares << 64 * above) for c in map(any_cell, [rng] * 200, [3] * 200)
+        ]
+    table = Table("f64", op, 0, 67, cells, is_carried=True)
+    assert not table.planes(rng)[2:32, :400].any()
+    device.check_decode(rng, table, "f64")
 
 
 def any_tie(rng, type, lowest):

@@ -31,13 +31,16 @@ PKMI_INLINE pkmi_leading pkmi_normalize(__uint128_t head, pkmi_u32 next, int is_
 
 PKMI_INLINE pkmi_u64 pkmi_word_at(pkmi_digits digits, unsigned i) { return digits.words[i * digits.pitch]; }
 
-/* Drops the words that are zero from both ends. No load here waits for another, and later ones find the cache warm. */
-PKMI_INLINE pkmi_digits pkmi_trim(pkmi_digits digits) {
+/* Drops from both ends the digits that are zero in all of `cells` neighbouring cells. No load here waits for another,
+ * and later ones find the cache warm. */
+PKMI_INLINE pkmi_digits pkmi_trim(pkmi_digits digits, pkmi_u64 cells) {
   unsigned first = 0;
   unsigned end = 0;
   for (unsigned i = 0; i < digits.window.count; i++) {
+    pkmi_u64 any = 0;
+    for (pkmi_u64 cell = 0; cell < cells; cell++) any |= digits.words[i * digits.pitch + cell];
     first = end ? first : i;
-    end = pkmi_word_at(digits, i) ? i + 1 : end;
+    end = any ? i + 1 : end;
   }
   pkmi_digits used = {digits.words + first * digits.pitch, digits.pitch, {digits.window.first + first, 0}};
   used.window.count = end ? end - first : 0;
@@ -56,7 +59,8 @@ PKMI_INLINE pkmi_leading pkmi_leading_of(pkmi_digits digits, int unit) {
   __int128_t head = 0;
   unsigned rest = digits.window.count;
   while (rest && pkmi_head_has_room(head)) head = pkmi_extend_head(head, pkmi_word_at(digits, --rest));
-  int is_negative = head < 0;
+  __int128_t sign = head >> 127; /* a CPU would often mispredict a branch on it */
+  int is_negative = (int)sign & 1;
   long long carry = 0;
   pkmi_u32 next = 0;
   pkmi_u32 cut = 0;
@@ -64,7 +68,7 @@ PKMI_INLINE pkmi_leading pkmi_leading_of(pkmi_digits digits, int unit) {
     cut |= next;
     next = pkmi_carry_digit(pkmi_word_at(digits, i), is_negative, &carry);
   }
-  pkmi_leading number = pkmi_normalize((__uint128_t)((is_negative ? -head : head) + carry), next, cut != 0,
+  pkmi_leading number = pkmi_normalize((__uint128_t)((head ^ sign) - sign + carry), next, cut != 0,
                                        unit + 32 * (int)(digits.window.first + rest));
   number.is_negative = is_negative;
   return number;
@@ -89,7 +93,7 @@ PKMI_INLINE pkmi_leading pkmi_divide(pkmi_leading number, pkmi_u64 divisor, int 
   int zeros = pkmi_leading_zeros(divisor);
   divisor <<= zeros;
   int halves = (pkmi_u64)(number.bits >> 64) >= divisor;
-  if (halves) number.bits = number.bits >> 1 | (number.bits & 1);
+  number.bits = number.bits >> halves | (number.bits & 1);
   pkmi_u64 remainder = (pkmi_u64)(number.bits >> 64);
   pkmi_u32 last = (pkmi_u32)number.bits;
   pkmi_u64 quotient = (pkmi_u64)pkmi_divide_digit(&remainder, (pkmi_u32)(number.bits >> 32), divisor) << 32;
@@ -103,7 +107,7 @@ PKMI_INLINE pkmi_leading pkmi_divide(pkmi_leading number, pkmi_u64 divisor, int 
 PKMI_INLINE pkmi_u64 pkmi_nearest_float(pkmi_format format, pkmi_leading number) {
   pkmi_u64 upper = (pkmi_u64)(number.bits >> 64);
   pkmi_u64 size = upper ? pkmi_round(format, upper | ((pkmi_u64)number.bits != 0), number.exponent) : 0;
-  return size | (size && number.is_negative ? pkmi_sign_bit(format) : 0);
+  return size | ((size != 0) & (number.is_negative != 0)) * pkmi_sign_bit(format);
 }
 
 /* The size of the nearest integer, ties to even; or 2^64, if it is no less. */

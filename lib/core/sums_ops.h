@@ -150,7 +150,7 @@ PKMI_INLINE void pkmi_decode_header_cell(const pkmi_sums_op *op, pkmi_u64 cell) 
   pkmi_u64 specials = (flags & PKMI_SAW_INFINITY ? PKMI_HAS_INFINITY : 0) |
                       (flags & PKMI_SAW_MINUS_INFINITY ? PKMI_HAS_MINUS_INFINITY : 0) |
                       (flags & PKMI_SAW_NAN ? PKMI_HAS_NAN : 0);
-  pkmi_moments moments = {(flags & ~(pkmi_u64)PKMI_SAW_NAN) != 0, specials, pkmi_trim(digits), {0, 0, {0, 0}}};
+  pkmi_moments moments = {(flags & ~(pkmi_u64)PKMI_SAW_NAN) != 0, specials, pkmi_trim(digits, 1), {0, 0, {0, 0}}};
   pkmi_totals totals = op->totals;
   totals.op = PKM_SUM | (totals.op & PKM_PROPAGATE_NAN); /* as it was, but known to the compiler */
   pkmi_u64 raw = totals.fill;
@@ -165,7 +165,14 @@ PKMI_INLINE void pkmi_decode_planes(int plain_op, pkm_type type, pkm_type result
   pkmi_totals totals = op->totals;
   totals.op = plain_op | (totals.op & PKM_PROPAGATE_NAN);
   totals.type = result_type;
-  for (pkmi_u64 i = first; i < end; i += stride) pkmi_decode_total(&planes, type, i, &totals, i, op->findings);
+#ifdef __CUDA_ARCH__
+  const pkmi_u64 together = 1;
+#else
+  const pkmi_u64 together = stride == 1 ? 256 : 1;
+#endif
+  for (pkmi_u64 i = first; i < end; i += stride * together) {
+    pkmi_decode_totals(&planes, type, i, together == 1 ? 1 : pkmi_smaller(together, end - i), &totals, i, op->findings);
+  }
 }
 
 /* The commonest decodes: a sum or a mean of f32 or f64 planes, to the same type. */

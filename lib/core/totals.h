@@ -7,7 +7,7 @@
 #include "lib/core/ops.h"
 #include "lib/core/variance.h"
 
-/* What a result needs of a cell, in either layout. The sums are trimmed. */
+/* What a result needs of a cell, in either layout. */
 typedef struct {
   pkmi_u64 count, specials;
   pkmi_digits sum, squares;
@@ -101,25 +101,38 @@ PKMI_INLINE void pkmi_write_total(const pkmi_totals *totals, pkmi_u64 at, pkmi_u
   pkmi_write(pkmi_type_bytes(totals->type), totals->values, at, raw);
 }
 
-/* Decodes `cell` of planes that hold values of `type` to totals->values[at]. An integer that does not fit is noted in
- * `findings`, and gives the fill. A sum whose fill is all zero bits needs no counts. */
+PKMI_INLINE pkmi_digits pkmi_next_cell(pkmi_digits digits) {
+  digits.words++;
+  return digits;
+}
+
+/* Decodes `count` neighbouring cells, from `first`, of planes that hold values of `type`, to totals->values[at] and on.
+ * An integer that does not fit is noted in `findings`, and gives the fill. A sum whose fill is all zero bits needs no
+ * counts. A CPU should take some hundreds of cells at once, so that it reads planes of zeros in order, and only once.
+ */
+PKMI_INLINE void pkmi_decode_totals(const pkmi_planes *planes, pkm_type type, pkmi_u64 first, pkmi_u64 count,
+                                    const pkmi_totals *totals, pkmi_u64 at, pkmi_findings *findings) {
+  int only_counts = pkmi_only_counts(totals->op);
+  pkmi_moments moments = {1, 0, {0, 0, {0, 0}}, {0, 0, {0, 0}}};
+  for (pkmi_u64 i = 0; i < count; i++) {
+    if (pkmi_plain_op(totals->op) != PKM_SUM || totals->fill) moments.count = planes->counts[first + i];
+    if (!only_counts && planes->specials && pkmi_type_has_nan(type)) moments.specials = planes->specials[first + i];
+    if (!only_counts && planes->window.count) {
+      moments.sum = i ? pkmi_next_cell(moments.sum) : pkmi_trim(pkmi_sum_in(planes, first), count);
+      if (pkmi_has_squares(totals->op)) {
+        moments.squares = i ? pkmi_next_cell(moments.squares) : pkmi_trim(pkmi_squares_in(planes, first), count);
+      }
+    }
+    pkmi_u64 raw = totals->fill;
+    int fits = only_counts ? pkmi_count_of(moments.count, totals, &raw) : pkmi_total_of(&moments, type, totals, &raw);
+    pkmi_write_total(totals, at + i, raw, fits, findings);
+  }
+}
+
+/* The same for one cell, as a GPU's thread takes them. */
 PKMI_INLINE void pkmi_decode_total(const pkmi_planes *planes, pkm_type type, pkmi_u64 cell, const pkmi_totals *totals,
                                    pkmi_u64 at, pkmi_findings *findings) {
-  pkmi_u64 raw = totals->fill;
-  int fits;
-  if (pkmi_only_counts(totals->op)) {
-    fits = pkmi_count_of(planes->counts[cell], totals, &raw);
-  } else {
-    pkmi_moments moments = {1, 0, {0, 0, {0, 0}}, {0, 0, {0, 0}}};
-    if (pkmi_plain_op(totals->op) != PKM_SUM || totals->fill) moments.count = planes->counts[cell];
-    if (planes->specials && pkmi_type_has_nan(type)) moments.specials = planes->specials[cell];
-    if (planes->window.count) {
-      moments.sum = pkmi_trim(pkmi_sum_in(planes, cell));
-      if (pkmi_has_squares(totals->op)) moments.squares = pkmi_trim(pkmi_squares_in(planes, cell));
-    }
-    fits = pkmi_total_of(&moments, type, totals, &raw);
-  }
-  pkmi_write_total(totals, at, raw, fits, findings);
+  pkmi_decode_totals(planes, type, cell, 1, totals, at, findings);
 }
 
 #endif

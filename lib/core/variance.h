@@ -33,7 +33,7 @@ PKMI_INLINE __uint128_t pkmi_square_column(const pkmi_u32 *size, int length, int
   int low = k < length ? 0 : k - length + 1;
   int high = k - low;
   for (; low < high; low++, high--) column += (pkmi_u64)size[low] * size[high];
-  return 2 * column + (low == high ? (pkmi_u64)size[low] * size[low] : 0);
+  return 2 * column + (low == high ? (__uint128_t)size[low] * size[low] : 0);
 }
 
 /* The leading bits of digits / divisor, for `length` digits whose top one is not zero. */
@@ -60,11 +60,15 @@ PKMI_INLINE pkmi_leading pkmi_leading_quotient(const pkmi_u32 *digits, int lengt
 #define PKMI_OUT_OF_LINE static __attribute__((noinline, unused))
 #endif
 
-/* Both sums are trimmed, and count > ddof. The result is marked negative, with no size, if no rows have these sums. */
+/* The count is above ddof. The result is marked negative, with no size, if no rows have these sums. */
 PKMI_OUT_OF_LINE pkmi_leading pkmi_variance(pkmi_digits sum, pkmi_digits squares, int unit, pkmi_u64 count,
                                             unsigned ddof) {
   pkmi_u32 size[PKMI_MOST_SUM_DIGITS];
   pkmi_u32 numerator[PKMI_MOST_NUMERATOR_DIGITS];
+#ifndef __CUDA_ARCH__ /* where they were trimmed only together with other cells' */
+  sum = pkmi_trim(sum, 1);
+  squares = pkmi_trim(squares, 1);
+#endif
   int size_length = pkmi_size_digits(sum, size);
   pkmi_leading none = {0, 0, size_length > 0};
   if (!squares.window.count) return none;

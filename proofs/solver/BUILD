@@ -111,7 +111,7 @@ solver_test(
 ) for name, case, old, new, sentence in [
     ("split_that_misplaces_denormals", "splitting and f32", "(exponent ? exponent : 1)", "exponent", "splitting is exact"),
     ("sum_that_loses_a_borrow", "overflow", "? ~0ULL : 1;", "? 0 : 1;", "no carry is lost"),
-    ("rounding_of_ties_away_from_zero", "rounding and f32", " && (kept & 1)", "", "rounding is right"),
+    ("rounding_of_ties_away_from_zero", "rounding and f32", " - (kept & 1)", " - 1", "rounding is right"),
 ]]
 
 subjects_ir(

@@ -96,7 +96,7 @@ PKMI_INLINE pkmi_u64 pkmi_round(pkmi_format format, pkmi_u64 significand, int ex
   if (dropped > 64) return 0;
   pkmi_u64 kept = significand >> (dropped - 1) >> 1;
   pkmi_u64 rest = significand << (64 - dropped);
-  kept += rest > PKMI_SIGN || (rest == PKMI_SIGN && (kept & 1));
+  kept += rest > PKMI_SIGN - (kept & 1);
   /* The hidden bit adds one to the exponent's field, and a carry out of the fraction one more, up to infinity. */
   return ((pkmi_u64)(above_least < 0 ? 0 : above_least) << format.fraction_bits) + kept;
 }
