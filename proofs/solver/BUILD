@@ -144,5 +144,5 @@ solver_test(
     ("head_that_takes_a_word_too_many", "head_takes", "leading.h", "head >> 94", "head >> 96", "the head is exact"),
     ("normalizing_with_no_sticky_bit", "normalizing", "leading.h", " | (tail << zeros != 0)", "", "126 bits lead"),
     ("bf16_rounded_as_f16", "float_type and bf16", "totals.h", "{7, 8, 0}", "{10, 5, 0}", "rounding is right"),
-    ("time_that_rounds_to_nat", "integer_type", "totals.h", "return ones >> 1;", "return PKMI_SIGN;", "rounding is right"),
+    ("integer_that_is_truncated", "integer_type", "leading.h", "rest > half || ", "", "rounding is right"),
 ]]
