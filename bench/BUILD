@@ -1,19 +1,24 @@
 load("//tools:rules.bzl", "C11", "cuda_library")
 
-SUITES = ("keyed", "dense")
+# Each suite's GPU code, and what it builds on.
+SUITES = {
+    "dense": "//bench/harness:gpu_code",
+    "keyed": "//bench/harness:gpu_code",
+    "sums": ":keyed_headers",
+}
 
 [cuda_library(
     name = suite,
     srcs = glob([suite + "/*.cu"]),
     hdrs = glob([suite + "/*h"]),
     copts = ["--extended-lambda"],
-    deps = ["//bench/harness:gpu_code"],
-) for suite in SUITES]
+    deps = [base],
+) for suite, base in SUITES.items()]
 
 # libbench.so is the same benchmark for main.py, which calls bench_main.
 [cc_binary(
     name = name,
-    srcs = ["main.c"] + [suite + "/cases.c" for suite in SUITES],
+    srcs = ["main.c"] + glob(["*/*.c"]),
     copts = C11,
     linkshared = name.endswith(".so"),
     deps = ["//bench/harness"] + [":" + suite for suite in SUITES],

@@ -18,8 +18,7 @@ static const uint64_t WIDTHS[] = {FULL_SIZE, 1 << 24, 1 << 22, 1000003, 1 << 18,
 
 extern const suite DENSE;
 
-static void add_cases(const char *cities_path) {
-  (void)cities_path;
+static void add_cases(void) {
   bench_job job = {.value_bytes = 4, .op = PKM_MIN, .source = BY_MATRIX_ROW, .scratch_bytes = 1 << 28};
   for (job.input = 0; job.input < (int)COUNT_OF(INPUTS); job.input++) {
     for (size_t j = 0; j < COUNT_OF(JOBS); j++) {
@@ -31,7 +30,8 @@ static void add_cases(const char *cities_path) {
         job.columns = WIDTHS[w];
         job.rows = FULL_SIZE / job.columns;
         job.slots = job.rows * (job.is_scan ? job.columns : job.n);
-        add_case(&DENSE, job, JOBS[j].name, INPUTS[job.input]);
+        job.out_bytes = job.slots * job.value_bytes;
+        add_case(&DENSE, job, JOBS[j].name, INPUTS[job.input], job.input == RANDOM_VALUES);
       }
     }
   }
@@ -48,8 +48,7 @@ static int with_packmin(const bench_job *job) {
       job->is_scan
           ? job->library->pkm_dense_scan(&context, &matrix, &scan, job->out_values, job->out_positions, &error)
           : job->library->pkm_dense_reduce(&context, &matrix, &reduce, job->out_values, job->out_positions, &error);
-  must_succeed(status, &error);
-  return 1;
+  return outcome_of(status, &error);
 }
 
 static const contender CONTENDERS[] = {
@@ -59,5 +58,6 @@ static const contender CONTENDERS[] = {
     {0},
 };
 
-const suite DENSE = {
-    add_cases, make_matrix, CONTENDERS, {.cold_cache = 1, .most_repeats = 5, .budget_ms = INFINITY, .slow_ms = 10}};
+const suite DENSE = {"dense",     add_cases,
+                     make_matrix, outputs_are_right,
+                     CONTENDERS,  {.cold_cache = 1, .most_repeats = 5, .budget_ms = INFINITY, .slow_ms = 10}};

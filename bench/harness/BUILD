@@ -10,12 +10,15 @@ cuda_library(
         "job.h",
     ],
     copts = ["--extended-lambda"],
-    deps = ["//lib:header"],
+    deps = ["//lib:api"],
 )
 
 cc_library(
     name = "harness",
-    srcs = glob(["*.c"]) + ["timing.h"],
+    srcs = glob(["*.c"]) + [
+        "options.h",
+        "timing.h",
+    ],
     hdrs = ["harness.h"],
     copts = C11,
     linkopts = [

@@ -1,15 +1,15 @@
 """Lets peers written in Python compete in the C harness, which times and checks them on its own arrays."""
 
 import ctypes
+import pkgutil
 import traceback
 from collections.abc import Callable
-from typing import Any, Protocol
-
-import cupy
-import numpy as np
+from typing import Any
 
 MIN, MAX, FIRST, LAST = range(4)
-BY_INDEX, BY_PIXEL, BY_MATRIX_ROW = range(3)
+SUM, COUNT, ANY, MEAN, VAR, SUMMARY = 8, 16, 17, 18, 19, 1000
+BY_INDEX, BY_PIXEL, BY_MATRIX_ROW, BY_LONG_INDEX, BY_OFFSETS = range(5)
+FAILED = -1
 
 
 class Job(ctypes.Structure):
@@ -20,12 +20,18 @@ class Job(ctypes.Structure):
         *((name, ctypes.c_uint32) for name in ("width", "height", "n", "value_bytes")),
         *((name, ctypes.c_int) for name in ("op", "is_scan", "is_sum", "source", "input")),
         *((name, ctypes.c_void_p) for name in ("index", "x", "y", "values", "out_values", "out_positions")),
+        *((name, ctypes.c_void_p) for name in ("long_index", "offsets")),
+        ("all_rows", ctypes.c_uint64),
     )
 
-    def array(self, name: str, dtype: str | None = None) -> Any:
-        length = self.slots if name.startswith("out_") else self.rows * self.columns
-        kind = np.dtype(dtype or f"f{self.value_bytes}")
-        memory = cupy.cuda.UnownedMemory(getattr(self, name), length * kind.itemsize, None)
+    def array(self, name: str, dtype: str | None = None, start: int = 0) -> Any:
+        """A CuPy view of a field's array, from `start` bytes in."""
+        import cupy
+
+        lengths = {"values": self.rows * self.columns, "offsets": self.slots // self.n + 1}
+        length = self.slots if name.startswith("out_") else lengths.get(name, self.rows)
+        kind = cupy.dtype(dtype or f"f{self.value_bytes}")
+        memory = cupy.cuda.UnownedMemory(getattr(self, name) + start, length * kind.itemsize, None)
         return cupy.ndarray(length, kind, cupy.cuda.MemoryPointer(memory, 0))
 
 
@@ -40,29 +46,42 @@ class Contender(ctypes.Structure):
         ("run", JobFunction),
         ("prepare", JobFunction),
         ("patience_ms", ctypes.c_double),
-        ("ties_may_vary", ctypes.c_int),
+        ("may_vary", ctypes.c_int),
         ("is_packmin", ctypes.c_int),
     )
 
 
-class Peer(Protocol):
-    def prepare(self, job: Job) -> bool: ...
-    def run(self, job: Job) -> bool: ...
+_current: list[Any] = []  # the peer whose turn it is, so that only one holds memory
 
 
 def job_function(function: Callable[[Job], bool]) -> Any:
-    def call(job: Any) -> bool:
+    def call(job: Any) -> int:
         try:
-            return function(job.contents)
-        except Exception:  # It cannot pass through C. The outputs stay unwritten, and so are reported as wrong.
-            traceback.print_exc()
-            return True
+            return int(function(job.contents))
+        except Exception:  # It cannot pass through C.
+            traceback.print_exc(limit=-3)
+            return FAILED
 
     return JobFunction(call)
 
 
-def contender(name: str, peer: Peer, patience_ms: float = 0, ties_may_vary: bool = False) -> Contender:
-    return Contender(name.encode(), job_function(peer.run), job_function(peer.prepare), patience_ms, ties_may_vary)
+def contender(
+    name: str, peer: str, takes: Callable[[Job], bool], patience_ms: float = 0, may_vary: bool = False
+) -> Contender:
+    """`peer` names a class as "module:Class". It is made anew for each job that it `takes`, and has a method `run`.
+
+    The harness forks, and a GPU's context does not survive that. So nothing that may make one is imported before then.
+    """
+
+    def prepare(job: Job) -> bool:
+        if takes(job):
+            _current.clear()
+            _current.append(pkgutil.resolve_name(peer)(job))
+        return takes(job)
+
+    return Contender(
+        name.encode(), job_function(lambda job: _current[0].run(job)), job_function(prepare), patience_ms, may_vary
+    )
 
 
 def run_benchmark(arguments: list[str], peers: list[Contender]) -> int:

@@ -70,9 +70,13 @@ int move_bytes(const bench_job *job) {
     auto launch = job->is_scan ? launch_read_and_write<1> : launch_read_and_write<8>;
     launch(values, vectors(job->out_values, job->slots * 4), vectors(job->out_positions, job->slots * 8));
   } else {
-    void *cells = job->source == BY_PIXEL ? (void *)job->x : job->index;
-    Columns columns = {{values, vectors(cells, job->rows * 4), vectors(job->y, job->rows * 4)}};
-    read_columns<<<(unsigned)(values.count / READ_THREADS / READ_LOADS + 1), READ_THREADS>>>(columns, nullptr);
+    Vectors cells = vectors(job->index, job->rows * 4);
+    if (job->source == BY_PIXEL) cells = vectors(job->x, job->rows * 4);
+    if (job->source == BY_LONG_INDEX) cells = vectors(job->long_index, job->rows * 8);
+    if (job->source == BY_OFFSETS) cells = vectors(job->offsets, cells_of(job) * 8);
+    Columns columns = {{values, cells, vectors(job->y, job->rows * 4)}};
+    u64 longest = values.count > cells.count ? values.count : cells.count;
+    read_columns<<<(unsigned)(longest / READ_THREADS / READ_LOADS + 1), READ_THREADS>>>(columns, nullptr);
   }
   return 1;
 }

@@ -6,7 +6,7 @@
 #include "bench/harness/harness.h"
 
 #define LINKED(function) function,
-const library LINKED_LIBRARY = {EACH_LIBRARY_FUNCTION(LINKED)};
+const library LINKED_LIBRARY = {EACH_LIBRARY_FUNCTION(LINKED) EACH_LATER_FUNCTION(LINKED)};
 
 static void *find_function(void *handle, const char *name) {
   void *function = dlsym(handle, name);
@@ -23,5 +23,7 @@ const library *load_library(const char *path) {
   if (!handle) errx(2, "%s", dlerror());
 #define LOAD(function) *(void **)&loaded->function = find_function(handle, #function);
   EACH_LIBRARY_FUNCTION(LOAD)
+#define LOAD_IF_THERE(function) *(void **)&loaded->function = dlsym(handle, #function);
+  EACH_LATER_FUNCTION(LOAD_IF_THERE)
   return loaded;
 }

@@ -5,7 +5,7 @@
 #include "bench/harness/harness.h"
 
 typedef struct {
-  double ms;     /* the median; 0 if the contender cannot do the job */
+  double ms;     /* the median; 0 if the contender cannot do the job, or FAILED */
   uint64_t rows; /* fewer than the job's if the contender was too slow to be given them all */
   int wrong;
 } timing;
@@ -13,8 +13,8 @@ typedef struct {
 /* What a case's contenders share. */
 typedef struct {
   bench_job job;
-  const timing_method *method;
-  uint64_t digest; /* of the right outputs, or 0 until some have passed the full check */
+  const suite *suite;
+  uint64_t digest; /* of the right winners, or 0 until some have passed the full check */
 } contest;
 
 timing time_contender(contest *shared, const contender *who);
@@ -27,7 +27,7 @@ timing time_on_prefixes(contest *shared, const contender *who, double enough_ms)
 #define SLOWDOWN_LIMIT 1.03
 
 typedef struct {
-  double ms, baseline_ms; /* medians */
+  double ms, baseline_ms; /* medians. If either build cannot do the job, ms is as in a timing */
   double ratio;           /* the median, over pairs of neighbouring calls, of the job's library over the baseline */
   int wrong;
 } comparison;

@@ -15,9 +15,15 @@ static Item *cleared(bench_job &job, u64 count) {
   return items;
 }
 
-// Packs a value and its row in a word, and calls atomicMin only if a plain load shows that it may win. For top-n, a
-// cascade of them.
-template <class Value, int OP>
+// Calls atomicMin only if a look through L1 shows that the word may win. A stale look is too high, and so does no harm.
+template <bool BY_WARP, class Word>
+static __device__ __forceinline__ void look_and_min(Word *table, unsigned cell, Word word) {
+  if (word >= __ldca(table + cell)) return;
+  if (!BY_WARP || combine_in_warp(cell, word, [](Word a, Word b) { return min(a, b); })) atomicMin(table + cell, word);
+}
+
+// Packs a value and its row in a word. For top-n, a cascade of atomicMin.
+template <class Value, int OP, bool BY_WARP>
 struct LookAndMin {
   static __device__ u64 pack(float value, unsigned row) {
     if (OP == PKM_MIN || OP == PKM_MAX) return (u64)sortable<OP>(value) << 32 | row;
@@ -25,19 +31,20 @@ struct LookAndMin {
   }
 
   static int run(bench_job job) {
+    if (BY_WARP && job.n > 1) return 0;
     u64 *table = cleared<u64>(job, job.slots);
     unsigned n = job.n;
     if (n == 1) {
       each_row<float, OP>(job, [=] __device__(unsigned cell, float value, unsigned row) {
-        if (pack(value, row) < load_relaxed(table + cell)) atomicMin(table + cell, pack(value, row));
+        look_and_min<BY_WARP>(table, cell, pack(value, row));
       });
     } else {
       each_row<float, OP>(job, [=] __device__(unsigned cell, float value, unsigned row) {
         u64 *slots = table + (u64)cell * n;
         u64 word = pack(value, row);
-        if (word >= load_relaxed(slots + n - 1)) return;
+        if (word >= __ldca(slots + n - 1)) return;
         unsigned i = 0;
-        while (i < n - 1 && load_relaxed(slots + i) < word) i++;
+        while (i < n - 1 && __ldca(slots + i) < word) i++;
         for (; i < n && word != ~0ULL; i++) word = max(word, atomicMin(slots + i, word));
       });
     }
@@ -52,8 +59,8 @@ struct LookAndMin {
 };
 
 // A double and a row do not fit one atomicMin, so it takes two passes: the key, and then the row that has it.
-template <int OP>
-struct LookAndMin<double, OP> {
+template <int OP, bool BY_WARP>
+struct LookAndMin<double, OP, BY_WARP> {
   static int run(bench_job job) {
     if (job.n > 1) return 0;
     u64 *keys = cleared<u64>(job, cells_of(&job));
@@ -61,13 +68,12 @@ struct LookAndMin<double, OP> {
     constexpr bool BY_VALUE = OP == PKM_MIN || OP == PKM_MAX;
     if (BY_VALUE) {
       each_row<double, OP>(job, [=] __device__(unsigned cell, double value, unsigned) {
-        if (sortable<OP>(value) < load_relaxed(keys + cell)) atomicMin(keys + cell, sortable<OP>(value));
+        look_and_min<BY_WARP>(keys, cell, sortable<OP>(value));
       });
     }
     each_row<double, OP>(job, [=] __device__(unsigned cell, double value, unsigned row) {
       unsigned rank = OP == PKM_LAST ? ~(row + 1) : row;
-      if ((!BY_VALUE || sortable<OP>(value) == keys[cell]) && rank < load_relaxed(ranks + cell))
-        atomicMin(ranks + cell, rank);
+      if (!BY_VALUE || sortable<OP>(value) == keys[cell]) look_and_min<BY_WARP>(ranks, cell, rank);
     });
     each(cells_of(&job), [=] __device__(u64 cell) {
       unsigned row = OP == PKM_LAST ? ~ranks[cell] - 1 : ranks[cell];
@@ -77,6 +83,12 @@ struct LookAndMin<double, OP> {
     return 1;
   }
 };
+
+template <class Value, int OP>
+using LookAndLaneMin = LookAndMin<Value, OP, false>;
+
+template <class Value, int OP>
+using LookAndWarpMin = LookAndMin<Value, OP, true>;
 
 template <class Value, int OP>
 struct OneLiner {
@@ -150,7 +162,9 @@ struct LockForEveryRow {
   }
 };
 
-int with_look_and_min(const bench_job *job) { return run_peer<LookAndMin>(job); }
+int with_look_and_min(const bench_job *job) { return run_peer<LookAndLaneMin>(job); }
+
+int with_look_and_warp_min(const bench_job *job) { return run_peer<LookAndWarpMin>(job); }
 
 int with_one_liner(const bench_job *job) { return run_peer<OneLiner>(job); }
 

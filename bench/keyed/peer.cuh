@@ -35,14 +35,45 @@ static int run_peer(const bench_job *job) {
   return job->value_bytes == 8 ? run_with_op<Peer, double>(job) : run_with_op<Peer, float>(job);
 }
 
+// A peer by offsets is given each row's cell, made beforehand.
+static __device__ __forceinline__ unsigned cell_of_row(const bench_job &job, u64 row) {
+  if (job.source == BY_PIXEL) return cell_at(job, __ldcs(job.x + row), __ldcs(job.y + row));
+  return job.source == BY_LONG_INDEX ? (unsigned)__ldcs(job.long_index + row) : __ldcs(job.index + row);
+}
+
+template <class Item>
+static __device__ __forceinline__ Item from_lane(unsigned lanes, Item item, int lane) {
+  unsigned words[(sizeof item + 3) / 4] = {};
+  memcpy(words, &item, sizeof item);
+  for (unsigned &word : words) word = __shfl_sync(lanes, word, lane);
+  memcpy(&item, words, sizeof item);
+  return item;
+}
+
+// Joins the items of the active lanes that share a slot, and returns true in the lowest of them, which gets the whole.
+// Those lanes form a list, and each round doubles the stretch of it that a lane has joined.
+template <class Item, class Join>
+static __device__ __forceinline__ bool combine_in_warp(unsigned slot, Item &item, Join join) {
+  unsigned lane = threadIdx.x % 32;
+  unsigned lanes = __activemask();
+  unsigned same = __match_any_sync(lanes, slot);
+  int next = __ffs((int)(same & ~1U << lane)) - 1;
+  while (__any_sync(lanes, next >= 0)) {
+    int from = next >= 0 ? next : (int)lane;
+    Item other = from_lane(lanes, item, from);
+    if (next >= 0) item = join(item, other);
+    next = __shfl_sync(lanes, next, from);
+  }
+  return (int)lane == __ffs((int)same) - 1;
+}
+
 // Calls visit(cell, value, row) for every row. Under last, it starts from the end, where the winners are.
 template <class Value, int OP, class Visit>
 static void each_row(bench_job job, Visit visit) {
   each(job.rows, [=] __device__(u64 i) {
     u64 row = OP == PKM_LAST ? job.rows - 1 - i : i;
     Value value = __ldcs((const Value *)job.values + row);
-    visit(job.source == BY_PIXEL ? cell_at(job, __ldcs(job.x + row), __ldcs(job.y + row)) : __ldcs(job.index + row),
-          value, (unsigned)row);
+    visit(cell_of_row(job, row), value, (unsigned)row);
   });
 }
 

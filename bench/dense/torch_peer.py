@@ -1,20 +1,17 @@
 """PyTorch on the dense jobs."""
 
 import torch
-from bench.harness.bridge import BY_MATRIX_ROW, Job
+from bench.harness.bridge import Job
 
 
 class Torch:
     """min, topk, cummin and cumsum, each writing straight into the job's outputs."""
 
-    def prepare(self, job: Job) -> bool:
-        if job.source != BY_MATRIX_ROW:
-            return False
+    def __init__(self, job: Job) -> None:
         self.matrix = torch.from_dlpack(job.array("values")).view(job.rows, -1)
         self.values = torch.from_dlpack(job.array("out_values")).view(job.rows, -1)
         if not job.is_sum:
             self.columns = torch.from_dlpack(job.array("out_positions", "i8")).view(job.rows, -1)
-        return True
 
     def run(self, job: Job) -> bool:
         if job.is_sum:
