@@ -232,8 +232,8 @@ static int run_child(const contender *more_peers) {
 }
 
 int run_suites(const suite *const *suites, const contender *more_peers, int argc, char **argv) {
-  /* Loading a kernel at its first launch would be timed as part of it. */
-  setenv("CUDA_MODULE_LOADING", "EAGER", 0);
+  /* Loading a kernel at its first launch would be timed as part of it. But PyTorch has too many to load them all. */
+  if (!more_peers) setenv("CUDA_MODULE_LOADING", "EAGER", 0);
   read_options(argc, argv, &options);
   for (; *suites; suites++) {
     if (matches(&options.suites, (*suites)->name)) (*suites)->add_cases();
