@@ -5,6 +5,8 @@ FLAGS = C11 + ["-fvisibility=hidden"] + if_cuda(["-DWITH_CUDA"])
 TESTS = ["//tests/stress:__pkg__"]
 
 MATRIX = [
+    "adds_cpu.c",
+    "aggregate.c",
     "library.c",
     "matrix.c",
     "offers_cpu.c",
@@ -61,7 +63,10 @@ cc_library(
     deps = [
         ":harness",
         "//lib:packmin",
-    ] + if_cuda([":offers_gpu"]),
+    ] + if_cuda([
+        ":adds_gpu",
+        ":offers_gpu",
+    ]),
 )
 
 cc_binary(

@@ -2,6 +2,7 @@
 #include "lib/stress/campaign.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "lib/stress/failure.h"
@@ -61,12 +62,15 @@ typedef struct {
   stress_round round;
   stress_input input;
   stress_fixture fixture;
+  double seconds; /* that it took to prepare */
 } prepared_round;
 
 static void *prepare(void *argument) {
   prepared_round *prepared = argument;
+  double began = stress_now();
   prepared->input = stress_draw_input(&prepared->round);
   stress_prepare_fixture(&prepared->fixture, &prepared->round, &prepared->input);
+  prepared->seconds = stress_now() - began;
   return NULL;
 }
 
@@ -82,6 +86,13 @@ static void discard(prepared_round *prepared) {
   stress_free_input(&prepared->input);
 }
 
+/* How long a round adds trials. The time of a sum's oracle varies widely with its input, and is always repaid. */
+static double seconds_for(const prepared_round *prepared) {
+  const stress_round *round = &prepared->round;
+  double seconds = round->bulk ? round->size->bulk_seconds : 0;
+  return seconds > 0 && accumulates(round->tested) ? fmax(seconds, prepared->seconds) : seconds;
+}
+
 static int round_matches(campaign *c, prepared_round *current, prepared_round *next) {
   const stress_options *options = c->options;
   const stress_round *round = &current->round;
@@ -95,7 +106,7 @@ static int round_matches(campaign *c, prepared_round *current, prepared_round *n
   stress_failure failure = {round, .description = description, .input = current->input};
   stress_open_fixture(fixture);
 
-  double until = stress_now() + (round->bulk ? round->size->bulk_seconds : 0);
+  double until = stress_now() + seconds_for(current);
   for (uint64_t k = 0;
        !failure.mismatch.slots && !reached_limit(c) && (k < round->size->trials || stress_now() < until); k++) {
     failure.trial = options->replays ? options->replay_trial : k;
@@ -125,12 +136,13 @@ static int run_rounds(campaign *c, const stress_case *cases) {
   stress_totals *totals = c->totals;
   char visited[MOST_CASES] = {0};
   prepared_round prepared[2];
+  uint64_t turns = stress_turn_limit(&c->schedule);
   int status = STRESS_MATCHED;
   printf("seed %" PRIu64 ", size %s\n", options->seed, options->size->name);
   (void)fflush(stdout);
   c->began = stress_now();
   start_preparing(c, &prepared[0]);
-  while (status == STRESS_MATCHED && !reached_limit(c) && (!options->rounds || totals->rounds < options->rounds)) {
+  while (status == STRESS_MATCHED && !reached_limit(c) && (!turns || totals->rounds < turns)) {
     prepared_round *current = &prepared[totals->rounds++ % 2];
     totals->cases += !visited[current->round.tested - cases];
     visited[current->round.tested - cases] = 1;
@@ -145,7 +157,9 @@ static int run_rounds(campaign *c, const stress_case *cases) {
 
 static int list_cases(const stress_schedule *schedule, const stress_case *cases, size_t count) {
   char chosen[MOST_CASES] = {0};
-  for (uint32_t i = 0; i < schedule->case_count; i++) chosen[schedule->cases[i] - cases] = 1;
+  for (const stress_order *order = schedule->orders; order < schedule->orders + FAMILY_COUNT; order++) {
+    for (uint32_t i = 0; i < order->case_count; i++) chosen[order->cases[i] - cases] = 1;
+  }
   for (size_t i = 0; i < count; i++) {
     if (chosen[i]) puts(cases[i].name);
   }

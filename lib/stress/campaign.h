@@ -5,14 +5,24 @@
 #include "lib/stress/options.h"
 #include "lib/stress/watchdog.h"
 
-/* The order in which rounds visit cases and patterns. With C cases and P patterns, every C small rounds visit each
- * case once, and every C x P visit each pair once. Bulk rounds take turns among the cases that can afford them. */
+/* The order in which rounds visit one family's cases and patterns. With C cases and P patterns, every C small rounds
+ * visit each case once, and every C x P visit each pair once. Bulk rounds take turns among the cases that can afford
+ * them. */
 typedef struct {
-  const stress_options *options;
   uint32_t case_count, bulk_count, pattern_count;
   const stress_case *cases[MOST_CASES];
   const stress_case *bulk[2 * MOST_CASES];
-  const stress_pattern *patterns[PATTERN_COUNT];
+  const stress_pattern *patterns[SUM_PATTERN_COUNT];
+} stress_order;
+
+enum { SELECTIONS, SUMS, FAMILY_COUNT };
+
+/* The two families take turns, but each numbers its own rounds. So a seed gives the selections the same rounds whether
+ * or not sums run beside them. */
+typedef struct {
+  const stress_options *options;
+  uint32_t case_count; /* in both */
+  stress_order orders[FAMILY_COUNT];
 } stress_schedule;
 
 /* Keeps the cases and patterns that the options select, less the GPU's cases if `why_no_gpu` gives a reason. Returns
@@ -20,7 +30,11 @@ typedef struct {
 int stress_make_schedule(const stress_options *options, const stress_case *cases, size_t count,
                          const char *(*why_no_gpu)(void), stress_schedule *schedule);
 
-stress_round stress_round_at(const stress_schedule *schedule, uint64_t number);
+/* The round that runs at a turn. With one family, or in a replay, the turn is the round's number. */
+stress_round stress_round_at(const stress_schedule *schedule, uint64_t turn);
+
+/* The turns that --rounds allows, or 0 for any number. Where both families run, it counts the selections' rounds. */
+uint64_t stress_turn_limit(const stress_schedule *schedule);
 
 /* Counts over the trials so far, including one that failed. */
 typedef struct {

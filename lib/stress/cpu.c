@@ -15,7 +15,7 @@ static void *allocate(size_t bytes) {
 
 static void copy(void *to, const void *from, size_t bytes) { memcpy(to, from, bytes); }
 
-static void set_ones(void *data, size_t bytes) { memset(data, 0xFF, bytes); }
+static void fill(void *data, int byte, size_t bytes) { memset(data, byte, bytes); }
 
 static int same(const void *a, const void *b, size_t bytes) { return memcmp(a, b, bytes) == 0; }
 
@@ -83,7 +83,7 @@ static void stop_load(void) {
   for (int t = 0; t < LOAD_THREADS; t++) pthread_join(load_threads[t], NULL);
 }
 
-const stress_device stress_cpu = {allocate, free, copy, set_ones, same, permute, dispatch, start_load, stop_load};
+const stress_device stress_cpu = {allocate, free, copy, fill, same, permute, dispatch, start_load, stop_load};
 
 /* Without CUDA the CPU is the only device, and no case is scheduled on the other. */
 #ifndef WITH_CUDA

@@ -67,4 +67,9 @@ static inline void delay(void) {
 #define pkmi_store_release_32(...) (delay(), pkmi_store_release_32(__VA_ARGS__))
 #define pkmi_store_release_64(...) (delay(), pkmi_store_release_64(__VA_ARGS__))
 
+/* Between an addition and its carry, between the halves of a word in shared memory, and before a sum's flags. */
+#define pkmi_add_32(...) (delay(), pkmi_add_32(__VA_ARGS__))
+#define pkmi_add_64(...) (delay(), pkmi_add_64(__VA_ARGS__))
+#define pkmi_set_flags(...) (delay(), pkmi_set_flags(__VA_ARGS__))
+
 #endif

@@ -46,7 +46,7 @@ typedef struct {
   void *(*allocate)(size_t bytes);
   void (*release)(void *data);
   void (*copy)(void *to, const void *from, size_t bytes); /* either may be host memory */
-  void (*set_ones)(void *data, size_t bytes);
+  void (*fill)(void *data, int byte, size_t bytes);
   int (*same)(const void *a, const void *b, size_t bytes); /* whole 64-bit words */
   void (*permute)(const stress_permutation *order);
   /* Calls `reduce` once on a GPU. On the CPU, splits the batch among batch->threads threads, which each call it. */

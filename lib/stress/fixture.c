@@ -28,10 +28,10 @@ static void upload_input(stress_fixture *fixture) {
   size_t bytes = value_bytes(fixture->round->type);
   stress_permutation *order = &fixture->order;
   *order = (stress_permutation){.first_row = input->first_row, .rows = input->rows, .value_parts = (uint32_t)bytes / 4};
-  order->copies = fixture->round->pattern->copies;
+  order->copies = fixture->round->copies;
   order->cell = on_device(fixture, input->cell, input->rows * sizeof *input->cell);
   order->value = on_device(fixture, input->value, input->rows * bytes);
-  if (fixture->call.api == BY_LIBRARY) return;
+  if (!fixture->round->permutes) return;
   size_t count = (size_t)input->rows * order->copies;
   order->out_cell = on_device(fixture, NULL, count * sizeof *order->out_cell);
   order->out_value = on_device(fixture, NULL, count * bytes);
@@ -42,7 +42,8 @@ void stress_prepare_fixture(stress_fixture *fixture, const stress_round *round, 
   const stress_case *tested = round->tested;
   const pkm_stress_subject *subject = &tested->subject;
   *fixture = (stress_fixture){round, input, subject->device == PKM_CUDA ? &stress_gpu : &stress_cpu,
-                              .call = {.api = tested->api, .shared = tested->shared}};
+                              .call = {.api = tested->api, .shared = tested->shared, .request = tested->request}};
+  fixture->call.device = fixture->device;
   fixture->words_bytes = (size_t)input->cells * round->n * word_bytes(round);
   fixture->table_bytes = subject->read ? input->cells * subject->cell_bytes : fixture->words_bytes;
   fixture->expected = stress_cpu.allocate(fixture->words_bytes);
@@ -71,6 +72,9 @@ void stress_open_fixture(stress_fixture *fixture) {
 
 void stress_close_fixture(stress_fixture *fixture) {
   while (fixture->array_count) fixture->device->release(fixture->arrays[--fixture->array_count]);
+  for (int i = 0; i < BUFFER_COUNT; i++) {
+    if (fixture->call.buffers[i].data) fixture->device->release(fixture->call.buffers[i].data);
+  }
   stress_cpu.release(fixture->expected);
   stress_cpu.release(fixture->actual);
   stress_cpu.release(fixture->host_table);
@@ -96,14 +100,16 @@ static void reorder(stress_fixture *fixture, uint64_t seed) {
 static void clear(stress_fixture *fixture) {
   const stress_call *call = &fixture->call;
   const pkm_stress_subject *subject = &fixture->round->tested->subject;
-  fixture->device->set_ones(call->table.words, fixture->table_bytes);
+  /* The library's results start as ones, which no count or total is. */
+  int empty = accumulates(fixture->round->tested) && call->api != BY_LIBRARY ? 0 : 0xFF;
+  fixture->device->fill(call->table.words, empty, fixture->table_bytes);
   if (subject->clear) {
-    memset(fixture->host_table, 0xFF, fixture->table_bytes);
+    memset(fixture->host_table, empty, fixture->table_bytes);
     subject->clear(fixture->host_table, call->table.cells);
     fixture->device->copy(call->table.words, fixture->host_table, fixture->table_bytes);
   }
   if (call->api == BY_TRY_OFFER_N) {
-    fixture->device->set_ones(call->context.workspace, call->context.workspace_bytes);
+    fixture->device->fill(call->context.workspace, 0xFF, call->context.workspace_bytes);
     fixture->device->copy(call->busy, &(unsigned long long){0}, sizeof *call->busy);
   }
 }
@@ -112,7 +118,7 @@ static void reduce_batch(stress_fixture *fixture, const stress_trial *trial, uin
   const pkm_stress_subject *subject = &fixture->round->tested->subject;
   const stress_permutation *order = &fixture->order;
   stress_call *call = &fixture->call;
-  int permuted = call->api != BY_LIBRARY;
+  int permuted = fixture->round->permutes;
   pkm_stress_batch batch = {
       .size = sizeof batch,
       .table = call->table.words,
@@ -126,8 +132,8 @@ static void reduce_batch(stress_fixture *fixture, const stress_trial *trial, uin
       .user = call->api == BY_USER ? subject->user : call,
   };
   call->first_row = order->first_row + begin;
-  if (permuted) fixture->device->dispatch(subject->reduce, &batch, value_bytes(fixture->round->type));
-  if (!permuted) subject->reduce(&batch); /* the library starts its own threads */
+  if (call->api != BY_LIBRARY) fixture->device->dispatch(subject->reduce, &batch, value_bytes(fixture->round->type));
+  if (call->api == BY_LIBRARY) subject->reduce(&batch); /* the library starts its own threads */
 }
 
 static void read_own_layout(stress_fixture *fixture) {
@@ -136,7 +142,11 @@ static void read_own_layout(stress_fixture *fixture) {
   for (uint64_t slot = 0; slot < table->cells * table->n; slot++) {
     any_value value = {0};
     int64_t row = fixture->round->tested->subject.read(fixture->host_table, table->cells, slot, &value);
-    stress_write_word(fixture->round, fixture->actual, slot, value.bits, row);
+    if (accumulates(fixture->round->tested)) {
+      ((uint64_t *)fixture->actual)[slot] = row < 0 ? 0 : stress_plain_total(table->type, value.bits);
+    } else {
+      stress_write_word(fixture->round, fixture->actual, slot, value.bits, row);
+    }
   }
 }
 
@@ -159,6 +169,7 @@ static stress_mismatch compare(stress_fixture *fixture) {
     pkm_wide actual = word_at(table, fixture->actual, slot);
     if ((expected.hi != actual.hi || expected.lo != actual.lo) && first.slots++ == 0) {
       first = (stress_mismatch){slot / table->n, slot % table->n, expected, actual, 1};
+      if (fixture->call.request.count) first.cell = slot % table->cells, first.rank = slot / table->cells;
     }
   }
   return first;
@@ -175,14 +186,17 @@ static uint64_t contended_offers(const stress_fixture *fixture, const stress_tri
 }
 
 stress_result stress_run_trial(stress_fixture *fixture, const stress_trial *trial) {
+  const stress_case *tested = fixture->round->tested;
   stress_call *call = &fixture->call;
   stress_result result = {.contended = contended_offers(fixture, trial)};
   call->context.threads = trial->threads;
   call->as_points = trial->as_points;
   call->max_spins = trial->max_spins;
   call->delay_seed = trial->delay_seed;
-  if (call->api != BY_LIBRARY) reorder(fixture, trial->order_seed);
+  call->fits_digits = trial->fits_digits;
+  if (fixture->round->permutes) reorder(fixture, trial->order_seed);
   clear(fixture);
+  if (tested->begin) tested->begin(call, fixture->order.value, fixture->order.rows);
   fixture->device->wait();
 
   if (trial->background_load) fixture->device->start_load();
@@ -190,6 +204,7 @@ stress_result stress_run_trial(stress_fixture *fixture, const stress_trial *tria
     reduce_batch(fixture, trial, trial->batches[b].begin, trial->batches[b].end);
     result.offers += trial->batches[b].end - trial->batches[b].begin;
   }
+  if (tested->end) tested->end(call);
   fixture->device->wait();
 
   if (call->busy) fixture->device->copy(&result.busy, call->busy, sizeof result.busy);

@@ -30,7 +30,7 @@ static void copy(void *to, const void *from, size_t bytes) {
   wait_for_all();
 }
 
-static void set_ones(void *data, size_t bytes) { MUST(cudaMemsetAsync(data, 0xFF, bytes)); }
+static void fill(void *data, int byte, size_t bytes) { MUST(cudaMemsetAsync(data, byte, bytes)); }
 
 static __global__ void compare(const uint64_t *a, const uint64_t *b, uint64_t count, unsigned *equal) {
   EACH_INDEX(i, count) {
@@ -43,7 +43,7 @@ static int same(const void *a, const void *b, size_t bytes) {
   static unsigned *const on_device = (unsigned *)allocate(sizeof(unsigned));
   uint64_t count = bytes / sizeof(uint64_t);
   unsigned equal;
-  set_ones(on_device, sizeof equal);
+  fill(on_device, 0xFF, sizeof equal);
   compare<<<blocks_for(count), THREADS>>>((const uint64_t *)a, (const uint64_t *)b, count, on_device);
   copy(&equal, on_device, sizeof equal);
   return equal != 0;
@@ -69,4 +69,4 @@ static void start_load() {
   occupy_device<<<2048, THREADS, 0, side_stream>>>();
 }
 
-stress_device stress_gpu = {allocate, release, copy, set_ones, same, permute, dispatch, start_load, wait_for_all};
+stress_device stress_gpu = {allocate, release, copy, fill, same, permute, dispatch, start_load, wait_for_all};

@@ -19,10 +19,17 @@ stress_input stress_draw_input(const stress_round *round);
 
 void stress_free_input(stress_input *input);
 
-/* The oracle writes the table that `input` must give, and for each cell how many of its rows are not skipped NaNs. */
+/* The oracle writes the table that `input` must give, and for each cell how many of its rows count. */
 void stress_oracle(const stress_round *round, const stress_input *input, void *words, uint32_t *cell_rows);
+
+/* The two oracles that it chooses from, which need the default floating-point environment. */
+void stress_select_serially(const stress_round *round, const stress_input *input, void *words, uint32_t *cell_rows);
+void stress_sum_serially(const stress_round *round, const stress_input *input, uint64_t *words, uint32_t *cell_rows);
 
 /* Writes one slot of a table: the word of a value in a row, or the empty word if the row is negative. */
 void stress_write_word(const stress_round *round, void *words, uint64_t slot, uint64_t bits, int64_t row);
+
+/* A total's bits as the oracle writes them, with one NaN and one zero. */
+uint64_t stress_plain_total(pkm_type type, uint64_t bits);
 
 #endif

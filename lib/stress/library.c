@@ -9,14 +9,17 @@ size_t stress_library_workspace(const pkm_context *context, const pkm_table *tab
   return bytes;
 }
 
+pkm_canvas stress_line_of_pixels(uint64_t cells) {
+  double end = (double)cells;
+  return (pkm_canvas){sizeof(pkm_canvas), .x = {.hi = end, .pixels = (uint32_t)cells}, .y = {.hi = end, .pixels = 1}};
+}
+
 void stress_call_library(const pkm_stress_batch *batch) {
   const stress_call *call = batch->user;
   pkm_batch rows = {sizeof rows, batch->count, call->first_row, batch->value, .out_of_range = PKM_SKIP};
   pkm_column cell = {batch->cell, PKM_U32};
   pkm_error error;
-  /* As points: one line of pixels, each one unit wide, makes a cell's index its coordinate. */
-  double cells = (double)batch->cells;
-  pkm_canvas canvas = {sizeof canvas, .x = {.hi = cells, .pixels = (uint32_t)cells}, .y = {.hi = cells, .pixels = 1}};
+  pkm_canvas canvas = stress_line_of_pixels(batch->cells);
   pkm_status status = call->as_points ? pkm_points(&call->context, &call->table, &rows, &canvas, cell, cell, &error)
                                       : pkm_scatter(&call->context, &call->table, &rows, cell, &error);
   if (status) stress_fail(call->as_points ? "pkm_points" : "pkm_scatter", error.message);

@@ -38,12 +38,8 @@ static __global__ void __launch_bounds__(1024) offer_rows(const pkm_stress_batch
   if (busy) atomicAdd(call.busy, busy);
 }
 
-// Batches take turns on a few streams, so that whole kernels race on the table too.
 void stress_offer_on_gpu(const pkm_stress_batch *batch) {
-  static cudaStream_t streams[4];
-  static unsigned turn;
-  cudaStream_t &stream = streams[turn++ % LENGTH(streams)];
-  if (!stream) MUST(cudaStreamCreate(&stream));
+  cudaStream_t stream = next_stream();
   const stress_call &call = *(const stress_call *)batch->user;
   if (call.shared) {
     offer_rows<true><<<batch->blocks, batch->threads, block_table_bytes(call.table), stream>>>(*batch, call);

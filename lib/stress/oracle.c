@@ -1,5 +1,6 @@
-/* Computes the table that an input must give, serially: it inserts each row into its cell's sorted list. It calls
- * nothing of Packmin's: it ranks rows with C's own comparisons, and lays words out from the documented format. */
+/* Computes the table that an input must give, serially. For a selection it inserts each row into its cell's sorted
+ * list. It calls nothing of Packmin's: it ranks rows with C's own comparisons, and lays words out from the documented
+ * format. */
 #include <fenv.h>
 #include <math.h>
 #include <string.h>
@@ -69,15 +70,10 @@ void stress_write_word(const stress_round *round, void *words, uint64_t slot, ui
   memcpy((char *)words + slot * word_bytes(round), &word, word_bytes(round));
 }
 
-void stress_oracle(const stress_round *round, const stress_input *input, void *words, uint32_t *cell_rows) {
+void stress_select_serially(const stress_round *round, const stress_input *input, void *words, uint32_t *cell_rows) {
   pkm_type type = round->type;
   int op = round->tested->subject.op;
   uint64_t n = round->n;
-  /* A program that was linked with -ffast-math would compare denormals as zero. */
-  fenv_t callers;
-  (void)fegetenv(&callers);
-  (void)fesetenv(FE_DFL_ENV);
-
   entry *best = stress_cpu.allocate(input->cells * n * sizeof *best);
   memset(best, 0xFF, input->cells * n * sizeof *best);
   memset(cell_rows, 0, input->cells * sizeof *cell_rows);
@@ -95,5 +91,17 @@ void stress_oracle(const stress_round *round, const stress_input *input, void *w
     stress_write_word(round, words, slot, best[slot].bits, best[slot].row);
   }
   stress_cpu.release(best);
+}
+
+void stress_oracle(const stress_round *round, const stress_input *input, void *words, uint32_t *cell_rows) {
+  /* A program that was linked with -ffast-math would take denormals for zero. */
+  fenv_t callers;
+  (void)fegetenv(&callers);
+  (void)fesetenv(FE_DFL_ENV);
+  if (accumulates(round->tested)) {
+    stress_sum_serially(round, input, words, cell_rows);
+  } else {
+    stress_select_serially(round, input, words, cell_rows);
+  }
   (void)fesetenv(&callers);
 }

@@ -20,29 +20,31 @@ void stress_describe(const stress_options *options, const stress_round *round, c
   stress_api api = round->tested->api;
   char launch[64] = "";
   char spins[32] = "";
+  char n[32] = "";
   if (round->tested->subject.device == PKM_CPU) {
     (void)snprintf(launch, sizeof launch, ", %u threads", trial->threads);
   } else if (api != BY_LIBRARY) {
     (void)snprintf(launch, sizeof launch, ", %u blocks of %u threads", trial->blocks, trial->threads);
   }
   if (api == BY_TRY_OFFER_N) (void)snprintf(spins, sizeof spins, ", max_spins %u", trial->max_spins);
-  (void)snprintf(text, STEP_TEXT,
-                 "  round %" PRIu64
-                 ": %s, pattern %s, %s, n = %u, rows: %u, cells: %u\n"
-                 "  trial %" PRIu64
-                 ": batches: %u%s%s%s%s%s\n"
-                 "  repeat with: %s --seed %" PRIu64 " --size %s --only %s --pattern %s --replay %" PRIu64 ":%" PRIu64
-                 "\n",
-                 round->number, round->tested->name, round->pattern->name, types[round->type].name, round->n,
-                 round->rows, round->cells, trial->number, trial->batch_count, launch, spins,
-                 trial->delay_seed && api != BY_USER && api != BY_LIBRARY ? ", delays" : "",
-                 trial->background_load ? ", background load" : "",
-                 trial->as_points && api == BY_LIBRARY ? ", as points" : "", options->program, options->seed,
-                 round->size->name, round->tested->name, round->pattern->name, round->number, trial->number);
+  if (!accumulates(round->tested)) (void)snprintf(n, sizeof n, ", n = %u", round->n);
+  if (accumulates(round->tested) && round->copies > 1) (void)snprintf(n, sizeof n, ", copies: %u", round->copies);
+  (void)snprintf(
+      text, STEP_TEXT,
+      "  round %" PRIu64
+      ": %s, pattern %s, %s%s, rows: %u, cells: %u\n"
+      "  trial %" PRIu64
+      ": batches: %u%s%s%s%s%s%s\n"
+      "  repeat with: %s --seed %" PRIu64 " --size %s --only %s --pattern %s --replay %" PRIu64 ":%" PRIu64 "\n",
+      round->number, round->tested->name, round->pattern->name, types[round->type].name, n, round->rows, round->cells,
+      trial->number, trial->batch_count, launch, spins,
+      trial->delay_seed && api != BY_USER && api != BY_LIBRARY ? ", delays" : "",
+      trial->background_load ? ", background load" : "", trial->as_points && api == BY_LIBRARY ? ", as points" : "",
+      trial->fits_digits ? ", fitted digits" : "", options->program, options->seed, round->size->name,
+      round->tested->name, round->pattern->name, round->number, trial->number);
 }
 
-static void print_row(pkm_type type, uint64_t row, uint64_t bits) {
-  printf("row %" PRIu64 ", value ", row);
+static void print_value(pkm_type type, uint64_t bits) {
   if (is_float(type)) {
     printf("%.*g (0x%0*" PRIx64 ")\n", type == PKM_F32 ? 9 : 17, as_double(type, bits), 2 * (int)value_bytes(type),
            bits);
@@ -50,6 +52,23 @@ static void print_row(pkm_type type, uint64_t row, uint64_t bits) {
     printf("%" PRId64 "\n", as_signed(type, bits));
   } else {
     printf("%" PRIu64 "\n", bits);
+  }
+}
+
+static void print_row(pkm_type type, uint64_t row, uint64_t bits) {
+  printf("row %" PRIu64 ", value ", row);
+  print_value(type, bits);
+}
+
+/* One word of the header's cell, or one result. */
+static void print_sum(const stress_round *round, const char *label, uint32_t rank, uint64_t bits) {
+  const stress_case *tested = round->tested;
+  int op = tested->request.count ? tested->request.ops[rank] : tested->subject.op;
+  printf("    %-8s ", label);
+  if (tested->api == BY_ADD || op == PKM_MIN) {
+    printf("0x%016" PRIx64 "\n", bits);
+  } else {
+    print_value(op == PKM_COUNT || op == COUNT_ROWS ? PKM_I64 : total_type(round), bits);
   }
 }
 
@@ -66,13 +85,18 @@ static void print_word(const stress_round *round, const char *label, pkm_wide wo
 
 static void print_mismatch(const stress_round *round, const stress_mismatch *mismatch) {
   printf("  cell %u, slot %u (wrong slots in all: %" PRIu64 ")\n", mismatch->cell, mismatch->rank, mismatch->slots);
-  print_word(round, "expected", mismatch->expected);
-  print_word(round, "actual", mismatch->actual);
+  if (accumulates(round->tested)) {
+    print_sum(round, "expected", mismatch->rank, mismatch->expected.hi);
+    print_sum(round, "actual", mismatch->rank, mismatch->actual.hi);
+  } else {
+    print_word(round, "expected", mismatch->expected);
+    print_word(round, "actual", mismatch->actual);
+  }
 }
 
 static void print_input(const stress_round *round, const stress_input *input) {
   printf("smallest failing input found: rows: %u, cells: %u, offers of each row: %u\n", input->rows, input->cells,
-         round->pattern->copies);
+         round->copies);
   for (uint32_t i = 0; i < at_most(input->rows, MOST_ROWS_SHOWN); i++) {
     printf("    cell %u, ", input->cell[i]);
     print_row(round->type, input->first_row + i, value_at(round->type, input->value, i));

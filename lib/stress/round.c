@@ -8,7 +8,6 @@ enum {
   SMALL_N = 8,                /* the largest n that a bulk round can afford under any strategy */
   BULK_SLOTS = 1 << 20,       /* so that clearing and comparing the table cost less than the trial */
   BEYOND_L2_BYTES = 80 << 20, /* well beyond an H100's 50 MB of L2 */
-  BULK_BATCH = 1 << 17,       /* the library gives smaller batches to one CPU thread, or to its plain kernel */
 };
 
 const stress_pattern stress_patterns[PATTERN_COUNT] = {
@@ -122,6 +121,9 @@ void stress_draw_round(stress_round *round) {
   if (round->bulk) size_bulk(&state, round);
   if (!round->bulk) size_small(&state, round);
   round->first_row = draw_first_row(&state, round);
+  round->copies = round->pattern->copies;
+  round->permutes = tested->api != BY_LIBRARY;
+  round->least_batch = round->bulk ? BULK_BATCH : 1;
 }
 
 static void draw_launch(uint64_t *state, const stress_round *round, stress_trial *trial) {
@@ -142,7 +144,7 @@ static void draw_launch(uint64_t *state, const stress_round *round, stress_trial
 
 /* Cuts [0, count) into batches, and inserts each at a random position in the trial's list. */
 static void add_batches(uint64_t *state, const stress_round *round, uint32_t count, stress_trial *trial) {
-  uint64_t most = at_most(MOST_BATCHES / 2, round->bulk ? at_least(count / BULK_BATCH, 1) : count);
+  uint64_t most = at_most(MOST_BATCHES / 2, at_least(count / round->least_batch, 1));
   uint32_t parts = one_in(state, 2) ? 1 : 1 + draw_below(state, most);
   uint32_t share = count / parts;
   uint32_t slack = round->bulk ? share / 8 : share;
@@ -167,10 +169,10 @@ stress_trial stress_draw_trial(const stress_round *round, uint32_t rows, uint64_
   if (one_in(&state, round->bulk ? 8 : 2)) trial.delay_seed = (uint32_t)draw(&state) | 1;
   trial.background_load = one_in(&state, 8);
   trial.as_points = one_in(&state, 4);
+  trial.fits_digits = round->tested->request.count && !round->tested->request.is_one_shot && one_in(&state, 2);
 
-  /* The library numbers a batch's rows itself, so it gets duplicates by being given the whole input again. */
-  uint32_t copies = round->pattern->copies;
-  uint32_t passes = round->tested->api == BY_LIBRARY ? copies : 1;
-  for (uint32_t pass = 0; pass < passes; pass++) add_batches(&state, round, rows * copies / passes, &trial);
+  /* Where the library numbers the rows, it gets duplicates by being given the whole input again. */
+  uint32_t passes = round->permutes ? 1 : round->copies;
+  for (uint32_t pass = 0; pass < passes; pass++) add_batches(&state, round, rows * round->copies / passes, &trial);
   return trial;
 }

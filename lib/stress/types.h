@@ -14,6 +14,16 @@ static inline unsigned value_bytes(pkm_type type) {
 
 static inline uint64_t sign_bit(pkm_type type) { return 1ULL << (8 * value_bytes(type) - 1); }
 
+static inline unsigned fraction_bits(pkm_type type) { return type == PKM_F32 ? 23 : 52; }
+
+/* A float's exponent field, when it is infinite or NaN. */
+static inline unsigned top_exponent(pkm_type type) { return type == PKM_F32 ? 255 : 2047; }
+
+static inline uint64_t infinity_bits(pkm_type type) { return (uint64_t)top_exponent(type) << fraction_bits(type); }
+
+/* The size of the header's cell for a sum of floats. */
+static inline size_t sum_bytes(pkm_type type) { return type == PKM_F32 ? sizeof(pkm_sum_f32) : sizeof(pkm_sum_f64); }
+
 static inline uint64_t value_at(pkm_type type, const void *values, uint64_t i) {
   return value_bytes(type) == 8 ? ((const uint64_t *)values)[i] : ((const uint32_t *)values)[i];
 }

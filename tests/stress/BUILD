@@ -53,7 +53,9 @@ cc_library(
     name = "bug_headers",
     hdrs = [
         "known_bugs.h",
+        "widening.h",
         "wrong_reductions.h",
+        "wrong_sums.h",
     ],
     deps = ["//lib/stress:headers"],
 )
@@ -112,6 +114,17 @@ cc_test(
 )
 
 cc_test(
+    name = "sum_inputs_test",
+    srcs = ["sum_inputs_test.c"],
+    copts = C11,
+    deps = [
+        "//lib/plan",
+        "//lib/stress:matrix",
+        "//tests/support:shim",
+    ],
+)
+
+cc_test(
     name = "command_test",
     srcs = [
         "child.c",
@@ -129,7 +142,8 @@ cc_test(
     ],
 )
 
-# 384 rounds visit each of the CPU's cases, and give the library 48 bulk rounds on several threads.
+# 384 rounds visit each of the CPU's cases, and give the library 48 bulk rounds on several threads. The sums
+# get a third as many of each.
 [sanitized_test(
     name = name,
     srcs = [
@@ -139,7 +153,7 @@ cc_test(
     args = [
         "--seed=1",
         "--size=small",
-        "--only=cpu/*",
+        "--only=*cpu/*",
         "--rounds=384",
     ],
     sanitizers = sanitizers,

@@ -1,4 +1,4 @@
-/* Shows that the stress tester can fail: it must catch each of five deliberately wrong reductions. */
+/* Shows that the stress tester can fail: it must catch each of the deliberately wrong reductions. */
 #include "lib/stress/watchdog.h"
 #include "tests/stress/known_bugs.h"
 #include "tests/support/shim.h"
@@ -18,3 +18,9 @@ TEST_ON_BOTH(Catches, floats_compared_as_integers) { CHECK(is_caught(FLOAT_AS_IN
 TEST_ON_BOTH(Catches, a_lock_that_drops_its_update_on_time_out) { CHECK(is_caught(DROPPING_LOCK, on)); }
 
 TEST_ON_BOTH(Catches, a_wide_look_in_two_halves) { CHECK(is_caught(TORN_LOOK, on)); }
+
+TEST_ON_BOTH(Catches, a_lost_carry) { CHECK(is_caught(LOST_CARRY, on)); }
+
+TEST_ON_BOTH(Catches, a_repeated_row) { CHECK(is_caught(REPEATED_ROW, on)); }
+
+TEST_ON_BOTH(Catches, atomic_add_on_floats) { CHECK(is_caught(FLOAT_ATOMIC_ADD, on)); }

@@ -43,6 +43,47 @@ static pkm_stress_subject sound_subject(void) {
                               .clear = clear_arrays};
 }
 
+/* A sound sum that skips zeros and NaNs, so that its cells' flags differ from those of adding every row. */
+static void add_f32(const pkm_stress_batch *batch) {
+  for (uint64_t i = 0; i < batch->count; i++) {
+    float value = ((const float *)batch->value)[i];
+    if (value < 0 || value > 0) pkm_add_f32((pkm_sum_f32 *)batch->table + batch->cell[i], value);
+  }
+}
+
+static void add_f64(const pkm_stress_batch *batch) {
+  for (uint64_t i = 0; i < batch->count; i++) {
+    pkm_add_f64((pkm_sum_f64 *)batch->table + batch->cell[i], ((const double *)batch->value)[i]);
+  }
+}
+
+static pkm_stress_subject sound_sum(pkm_type type) {
+  return (pkm_stress_subject){sizeof(pkm_stress_subject), PKM_CPU, type, PKM_SUM,
+                              .reduce = type == PKM_F32 ? add_f32 : add_f64};
+}
+
+/* A sum of its own layout, which propagates NaN, and gives one of the other sign. */
+typedef struct {
+  int has_nan;
+  pkm_sum_f32 sum;
+} noting_cell;
+
+static void add_noting_nan(const pkm_stress_batch *batch) {
+  for (uint64_t i = 0; i < batch->count; i++) {
+    noting_cell *cell = (noting_cell *)batch->table + batch->cell[i];
+    float value = ((const float *)batch->value)[i];
+    if (isnan(value)) __atomic_store_n(&cell->has_nan, 1, __ATOMIC_RELAXED);
+    pkm_add_f32(&cell->sum, value);
+  }
+}
+
+static int64_t read_noting_cell(const void *table, uint64_t cells, uint64_t slot, void *value) {
+  (void)cells;
+  const noting_cell *cell = (const noting_cell *)table + slot;
+  *(float *)value = cell->has_nan ? -NAN : pkm_total_f32(&cell->sum);
+  return 0;
+}
+
 static void never_return(const pkm_stress_batch *batch) {
   (void)batch;
   for (;;) pause();
@@ -81,6 +122,38 @@ TEST(Subject, that_is_described_wrongly_is_refused_by_name) {
   for (size_t i = 0; i < COUNT_OF(bad); i++) check_ends(&bad[i], "mine", 2, names[i]);
 }
 
+TEST(Sum, in_the_headers_cells_passes_when_it_is_sound) {
+  for (pkm_type type = PKM_F32; type <= PKM_F64; type++) {
+    pkm_stress_subject subject = sound_sum(type);
+    check_ends(&subject, "mine --seed 1 --size small --rounds 110", 0, "110 rounds, 220 trials");
+  }
+}
+
+TEST(Sum, with_a_layout_of_its_own_must_treat_nan_as_its_op_says) {
+  pkm_stress_subject subject = sound_sum(PKM_F32);
+  subject.reduce = add_noting_nan;
+  subject.cell_bytes = sizeof(noting_cell);
+  subject.read = read_noting_cell;
+  const char *command = "mine --seed 1 --size small --pattern specials --rounds 40 --shrink 0";
+  check_ends(&subject, command, 1, "actual   nan (0x7fc00000)");
+  subject.op |= PKM_PROPAGATE_NAN;
+  check_ends(&subject, command, 0, "no mismatch");
+}
+
+TEST(Sum, that_is_described_wrongly_is_refused_by_name) {
+  pkm_stress_subject bad[5];
+  for (size_t i = 0; i < COUNT_OF(bad); i++) bad[i] = sound_sum(PKM_F32);
+  bad[0].type = PKM_I32;
+  bad[1].n = 2;
+  bad[2].wide = 1;
+  bad[3].op = PKM_MEAN;
+  bad[4].op = PKM_SUM | PKM_PROPAGATE_NAN;
+  const char *names[] = {".type", ".n ", ".wide", ".op", ".read"};
+  for (size_t i = 0; i < COUNT_OF(bad); i++) check_ends(&bad[i], "mine", 2, names[i]);
+  pkm_stress_subject sound = sound_sum(PKM_F32);
+  check_ends(&sound, "mine --pattern duplicates", 2, "no pattern matches");
+}
+
 TEST(Subject, from_a_later_release_runs_unless_it_sets_a_new_field) {
   struct {
     pkm_stress_subject known;
@@ -92,12 +165,12 @@ TEST(Subject, from_a_later_release_runs_unless_it_sets_a_new_field) {
   check_ends(&later.known, "mine --rounds 1", 2, "this release does not have");
 }
 
-TEST(Mismatch, is_shrunk_to_two_rows_and_repeated_by_the_printed_command) {
-  pkm_stress_subject subject = subject_with(FLOAT_AS_INTEGER, PKM_CPU);
+static void check_shrunk_and_repeated(known_bug bug, const char *smallest) {
+  pkm_stress_subject subject = subject_with(bug, PKM_CPU);
   char command[256], expected[256], actual[256];
   const child *ran = run_child(&subject, "mine --seed 1 --pattern zipf --shrink 30");
   CHECK_EQUAL(ran->status, 1);
-  CHECK_CONTAINS(ran->output, "smallest failing input found: rows: 2, cells: 1");
+  CHECK_CONTAINS(ran->output, smallest);
   line_after(ran->output, "repeat with: ", command);
   line_after(ran->output, "expected ", expected);
   line_after(ran->output, "actual ", actual);
@@ -107,6 +180,14 @@ TEST(Mismatch, is_shrunk_to_two_rows_and_repeated_by_the_printed_command) {
   CHECK_CONTAINS(ran->output, expected);
   CHECK_CONTAINS(ran->output, actual);
   CHECK_CONTAINS(ran->output, "1 rounds, 1 trials");
+}
+
+TEST(Mismatch, is_shrunk_to_two_rows_and_repeated_by_the_printed_command) {
+  check_shrunk_and_repeated(FLOAT_AS_INTEGER, "smallest failing input found: rows: 2, cells: 1");
+}
+
+TEST(Mismatch, of_a_sum_is_shrunk_to_one_row_and_repeated_by_the_printed_command) {
+  check_shrunk_and_repeated(REPEATED_ROW, "smallest failing input found: rows: 1, cells: 1");
 }
 
 TEST(Hang, is_reported_with_the_command_that_repeats_it) {
@@ -130,6 +211,11 @@ TEST(Command, gives_up_on_a_number_of_offers_that_it_cannot_reach) {
 TEST(Command, lists_its_flags_and_cases) {
   check_ends(NULL, "lib/stress/stress --help", 0, "--replay");
   check_ends(NULL, "lib/stress/stress --list --only cpu/*/lock/*", 0, "cpu/library/lock/last/wide/n65-256\n");
+}
+
+TEST(Command, runs_sums_beside_the_selections_or_alone) {
+  check_ends(NULL, "lib/stress/stress --size small --only *cpu/* --rounds 6", 0, " 8 rounds");
+  check_ends(NULL, "lib/stress/stress --size small --only *cpu/* --pattern carries --rounds 6", 0, "6 of 18 cases");
 }
 
 TEST(Command, is_also_at_its_path_in_the_first_release) {

@@ -22,6 +22,12 @@ static int64_t read_locked_cell(const void *table, uint64_t cells, uint64_t slot
   return pkm_row(PKM_MIN, word);
 }
 
+static int64_t read_float(const void *table, uint64_t cells, uint64_t slot, void *value) {
+  (void)cells;
+  *(float *)value = ((const float *)table)[slot];
+  return 0;
+}
+
 static struct {
   known_bug bug;
   const char *name;
@@ -36,6 +42,11 @@ static struct {
      "a lock that drops its update on time-out",
      {.type = PKM_F32, .n = 2, .cell_bytes = sizeof(locked_cell), .read = read_locked_cell}},
     {TORN_LOOK, "a wide look in two halves", {.type = PKM_F64}},
+    {LOST_CARRY, "a carry that is lost unless a look expects it", {.type = PKM_F32, .op = PKM_SUM}},
+    {REPEATED_ROW, "a last row that is added twice", {.type = PKM_F32, .op = PKM_SUM}},
+    {FLOAT_ATOMIC_ADD,
+     "atomicAdd on floats",
+     {.type = PKM_F32, .op = PKM_SUM | PKM_PROPAGATE_NAN, .cell_bytes = sizeof(float), .read = read_float}},
 };
 
 pkm_stress_subject subject_with(known_bug bug, pkm_device device) {

@@ -8,7 +8,18 @@
 extern "C" {
 #endif
 
-typedef enum { SEPARATE_INDEX, VALUE_ONLY_CAS, FLOAT_AS_INTEGER, DROPPING_LOCK, TORN_LOOK, BUG_COUNT } known_bug;
+typedef enum {
+  SEPARATE_INDEX,
+  VALUE_ONLY_CAS,
+  FLOAT_AS_INTEGER,
+  DROPPING_LOCK,
+  TORN_LOOK,
+  /* The sums come last. */
+  LOST_CARRY,
+  REPEATED_ROW,
+  FLOAT_ATOMIC_ADD,
+  BUG_COUNT
+} known_bug;
 
 typedef struct {
   pkm_word slots[2];

@@ -1,17 +1,8 @@
-/* Five reductions that look right and are not, which the stress tester must catch on the CPU and the GPU. With
- * WIDEN_RACES they may be delayed inside their race windows; without it nothing helps the tester. */
+/* Five selections that look right and are not, which the stress tester must catch on the CPU and the GPU. */
 #ifndef TESTS_STRESS_WRONG_REDUCTIONS_H
 #define TESTS_STRESS_WRONG_REDUCTIONS_H
 
-#ifdef WIDEN_RACES
-#include "lib/stress/delays.h"
-#else
-#define start_delays(seed) (void)(seed)
-#define delay() (void)0
-#endif
-
-#include "lib/stress/random.h"
-#include "tests/stress/known_bugs.h"
+#include "tests/stress/wrong_sums.h"
 
 PKMI_INLINE uint32_t atomic_min_32(uint32_t *at, uint32_t value) {
 #ifdef __CUDA_ARCH__
@@ -63,7 +54,11 @@ PKMI_INLINE void look_in_two_halves(pkm_wide *slot, pkm_wide word) {
   if (pkm_wide_less(word, seen)) pkm_wide_offer(slot, word);
 }
 
-PKMI_INLINE void offer_badly(known_bug bug, const pkm_stress_batch *batch, uint64_t i) {
+PKMI_INLINE void reduce_badly(known_bug bug, const pkm_stress_batch *batch, uint64_t i) {
+  if (bug >= LOST_CARRY) {
+    add_badly(bug, batch, i);
+    return;
+  }
   uint32_t cell = batch->cell[i];
   if (bug == TORN_LOOK) {
     pkm_wide wide = pkm_wide_pack_f64(PKM_MIN, ((const double *)batch->value)[i], batch->row[i]);

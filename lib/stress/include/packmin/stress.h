@@ -1,7 +1,8 @@
 /* Puts your own keyed reduction under Packmin's stress patterns, and compares it with a serial oracle.
  *
- * The oracle keeps each cell's n best distinct rows by the rules of <packmin.h>. Structs grow as in
- * <packmin/reduce.h>: set `size` to the sizeof, and zero the fields that you do not use.
+ * The oracle keeps each cell's n best distinct rows by the rules of <packmin.h>, or under PKM_SUM its exact sum,
+ * rounded once. Structs grow as in <packmin/reduce.h>: set `size` to the sizeof, and zero the fields that you do not
+ * use.
  */
 #ifndef PACKMIN_STRESS_H
 #define PACKMIN_STRESS_H
@@ -12,7 +13,8 @@
 extern "C" {
 #endif
 
-/* For each i below `count`, offer value[i] and row[i] to cell[i]. The table and arrays are on the subject's device. */
+/* For each i below `count`, offer value[i] and row[i] to cell[i], or add value[i] to it. The table and arrays are on
+ * the subject's device. */
 typedef struct {
   size_t size;
   void *table;
@@ -28,8 +30,8 @@ typedef struct {
 typedef struct {
   size_t size;
   pkm_device device;
-  pkm_type type; /* PKM_F32, PKM_I32, PKM_U32, PKM_F64, PKM_I64 or PKM_U64 */
-  int op;        /* as in pkm_table, and so are n and wide */
+  pkm_type type; /* PKM_F32, PKM_I32, PKM_U32, PKM_F64, PKM_I64 or PKM_U64; a sum takes the floats */
+  int op;        /* as in pkm_table, and so are n and wide; or PKM_SUM, which has neither */
   uint32_t n;
   uint32_t wide;
 
@@ -39,11 +41,15 @@ typedef struct {
   void *user;
 
   /* By default the table is cells x n words, all ones at first. For another layout give its size and `read`; row
-   * numbers then stay below 2^31. Both functions see a copy of the table in host memory. */
+   * numbers then stay below 2^31. Both functions see a copy of the table in host memory.
+   *
+   * A sum's table is all zero at first, and by default an array of pkm_sum_f32 or pkm_sum_f64. With another layout, its
+   * op may add | PKM_PROPAGATE_NAN. */
   size_t cell_bytes;
-  /* Returns the row in slot `cell * n + rank` and writes its value, or returns -1 if the slot is empty. */
+  /* Returns the row in slot `cell * n + rank` and writes its value, or returns -1 if the slot is empty. For a sum,
+   * writes the total of cell `slot`, in the subject's type, and returns 0. */
   int64_t (*read)(const void *table, uint64_t cells, uint64_t slot, void *value);
-  /* Empties the table, which is all ones until then. May be NULL. */
+  /* Empties the table, which is all ones, or for a sum all zero, until then. May be NULL. */
   void (*clear)(void *table, uint64_t cells);
 } pkm_stress_subject;
 
