@@ -77,7 +77,7 @@ static uint64_t float_below(uint64_t *state, pkm_type type, uint32_t top, uint32
   return (draw(state) & kept) | exponent << fraction_bits(type);
 }
 
-/* As large as a digit takes, and mostly of one sign: a word overflows after some 350 f32 or 2,800 f64 values. */
+/* As large as a digit takes, and mostly of one sign: a word overflows after some 330 f32 or 2,700 f64 values. */
 static uint64_t carrying_value(uint64_t *state, pkm_type type, const addend_range *range) {
   uint64_t sign = (range->choice & 1) == (uint64_t)one_in(state, 16) ? sign_bit(type) : 0;
   if (!is_float(type)) return (sign_bit(type) - 1 - draw_below(state, 256)) ^ (sign ? ~0ULL : 0);
@@ -86,6 +86,8 @@ static uint64_t carrying_value(uint64_t *state, pkm_type type, const addend_rang
 
 static uint64_t addend_of(uint64_t *state, const stress_round *round, const addend_range *range) {
   pkm_type type = round->type;
+  /* A zero sets its cell's flags in a way of its own, which shows only where the cell has no other value. */
+  if (round->distribution == FEW_ROWS_PER_CELL && one_in(state, 4)) return 0;
   if (round->values == CARRYING_VALUES) return carrying_value(state, type, range);
   if (round->values == SPECIAL_VALUES && one_in(state, range->odds)) return special_value(state, type, range->choice);
   if (!is_float(type)) return draw(state) >> (round->values == SPREAD_VALUES ? draw_below(state, 64) : 0);

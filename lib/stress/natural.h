@@ -48,7 +48,7 @@ static inline void subtract(natural *a, const natural *b) {
     borrow = a->limbs[k] < taken;
     a->limbs[k] -= (uint64_t)taken;
   }
-  while (a->length && !a->limbs[a->length - 1]) a->length--;
+  while (a->length > 0 && !a->limbs[a->length - 1]) a->length--;
 }
 
 /* n / divisor * 2^scale, cut to 64 bits, of which the last is set if any were lost. A long double holds that exactly,

@@ -44,7 +44,7 @@ static int has_selection(const stress_request *request) {
   return request->count && request->ops[request->count - 1] == PKM_MIN;
 }
 
-/* Whatever the pattern, a third of the inputs carry and half of them cancel. */
+/* Unless the pattern says otherwise, a third of the inputs carry, and half cancel. */
 static void draw_distributions(uint64_t *state, stress_round *round) {
   static const stress_distribution cells[] = {ANY_CELL, ANY_CELL, CELL_PER_WARP, ZIPF_CELLS, RUNS, CROWDED_CELLS};
   static const stress_values values[] = {CARRYING_VALUES, CARRYING_VALUES, RANDOM_VALUES,

@@ -28,26 +28,31 @@ cc_static_library(
     deps = ["//lib/stress:harness"],
 )
 
-# The example in docs/stress.md, linked with the archive as a build outside Bazel would link it.
+# The examples in docs/stress.md, linked with the archive as a build outside Bazel would link them.
 cc_library(
     name = "archive",
     srcs = ["//lib/stress:packmin_stress"],
 )
 
-cuda_library(
-    name = "example_main",
-    srcs = ["example.cu"],
+EXAMPLES = [
+    "example",
+    "sum_example",
+]
+
+[cuda_library(
+    name = name + "_main",
+    srcs = [name + ".cu"],
     deps = [
         ":archive",
         "//lib/stress:headers",
     ],
-)
+) for name in EXAMPLES]
 
-cc_binary(
-    name = "example",
+[cc_binary(
+    name = name,
     linkopts = ["-lm"],
-    deps = [":example_main"],
-)
+    deps = [name + "_main"],
+) for name in EXAMPLES]
 
 cc_library(
     name = "bug_headers",
@@ -135,7 +140,7 @@ cc_test(
     data = [
         ":stress",
         "//lib/stress",
-    ] + if_cuda([":example"]),
+    ] + if_cuda(EXAMPLES),
     deps = [
         ":plain_bugs",
         "//tests/support:shim",

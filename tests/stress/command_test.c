@@ -245,3 +245,7 @@ TEST(Command, names_a_bad_flag) {
 }
 
 TEST_ON_GPU(Example, passes) { check_ends(NULL, "tests/stress/example --seed 1 --rounds 130", 0, "no mismatch"); }
+
+TEST_ON_GPU(Example, of_a_sum_passes) {
+  check_ends(NULL, "tests/stress/sum_example --seed 1 --rounds 66", 0, "no mismatch");
+}
