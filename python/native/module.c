@@ -4,9 +4,9 @@
  *   calls/     checks options and runs the library, and knows nothing of protocols
  *
  * The files beside this one serve both: arguments, types, places, memory, and the order of streams. */
-#include "python/native/calls/batch.h"
 #include "python/native/calls/calls.h"
-#include "python/native/calls/slots.h"
+#include "python/native/calls/source.h"
+#include "python/native/calls/table.h"
 #include "python/native/hooks.h"
 
 static PyMethodDef functions[] = {
@@ -24,9 +24,11 @@ static PyMethodDef functions[] = {
     {"working_on", py_working_on, METH_VARARGS, NULL},
     {"by_index", py_by_index, METH_VARARGS, NULL},
     {"by_pixel", py_by_pixel, METH_VARARGS, NULL},
+    {"by_offsets", py_by_offsets, METH_VARARGS, NULL},
     {"describe", py_describe, METH_VARARGS, NULL},
     {"select", py_select, METH_VARARGS, NULL},
-    {"count", py_count, METH_VARARGS, NULL},
+    {"aggregate", py_aggregate, METH_VARARGS, NULL},
+    {"add", py_add, METH_VARARGS, NULL},
     {"gather", py_gather, METH_VARARGS, NULL},
     {"reduce", py_reduce, METH_VARARGS, NULL},
     {"scan", py_scan, METH_VARARGS, NULL},
@@ -44,7 +46,7 @@ static bool add_constants(PyObject *module) {
   return PyModule_AddObjectRef(module, "VERSION", text) == 0 && PyModule_AddIntConstant(module, "MIN", PKM_MIN) == 0 &&
          PyModule_AddIntConstant(module, "MAX", PKM_MAX) == 0 &&
          PyModule_AddIntConstant(module, "MAX_N", PKM_MAX_N) == 0 && PyModule_AddIntMacro(module, NARROW_ROWS) == 0 &&
-         PyModule_AddIntMacro(module, WIDE_ROWS) == 0;
+         PyModule_AddIntMacro(module, WIDE_ROWS) == 0 && PyModule_AddIntMacro(module, MOST_SUMMED_ROWS) == 0;
 }
 
 PyMODINIT_FUNC PyInit__native(void) {
@@ -53,6 +55,6 @@ PyMODINIT_FUNC PyInit__native(void) {
   OWNED PyObject *module = PyModule_Create(&definition);
   TRY(module && add_constants(module));
   TRY(add_type(module, &buffer_spec, &buffer_type) && add_type(module, &call_spec, &call_type));
-  TRY(add_type(module, &batch_spec, &batch_type) && add_type(module, &table_spec, &table_type));
+  TRY(add_type(module, &source_spec, &source_type) && add_type(module, &table_spec, &table_type));
   return retained(module);
 }

@@ -1,4 +1,4 @@
-"""Deterministic argmin, where and top-n: the same bytes on every run, on CPU and GPU.
+"""Deterministic argmin, top-n and exact sums: the same bytes on every run, on CPU and GPU.
 
 The optional modules packmin.datashader, packmin.numba and packmin.torch are imported by name. Every name that begins
 with an underscore is internal.
@@ -7,6 +7,7 @@ with an underscore is internal.
 from . import _hooks as _hooks
 from ._dense import reduce, scan
 from ._functions import points, scatter
+from ._groupings import by_index, by_offsets, by_pixel
 from ._header import header_source, include_dir
 from ._lookup import lookup
 from ._native import VERSION as __version__
@@ -16,6 +17,9 @@ from ._table import Table
 __all__ = [
     "Table",
     "__version__",
+    "by_index",
+    "by_offsets",
+    "by_pixel",
     "data_range",
     "header_source",
     "include_dir",

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ._batches import take_points
+from ._batches import canvas_shape, take_points
 from ._lookup import lookup as lookup  # pickles from release 1.0.0 look for it here
-from ._native import by_index, by_pixel, select, shape_of, working_on
+from ._native import by_index, by_pixel, select, working_on
 from ._ranges import Range
 from ._types import Array
 
@@ -29,8 +29,7 @@ def scatter(
     group has row -1 and `fill`.
     """
     with working_on(threads, values, index) as call:
-        batch = by_index(call, index, values, valid, out_of_range, strategy, op)
-        return select(batch, size, op, nan, n, fill)
+        return select(call, by_index(call, index, valid, out_of_range, strategy), size, op, values, nan, n, fill)
 
 
 def points(
@@ -59,14 +58,8 @@ def points(
     A range of None is the column's own. With `category` and their count, `categories`, each pixel has one group for
     each category.
     """
-    if (category is None) != (categories is None):
-        raise ValueError("category and categories must be given together")
-    cells = shape_of("shape", shape)
-    if len(cells) != 2:
-        raise ValueError(f"shape is {shape!r}, but must be (height, width)")
-    if categories is not None:
-        cells += shape_of("categories", (categories,))
+    cells = canvas_shape(shape, category, categories)
     with working_on(threads, values, x, y) as call:
         canvas, xs, ys = take_points(call, x, y, cells, x_range, y_range, x_axis, y_axis)
-        batch = by_pixel(call, canvas, xs, ys, values, category, valid, out_of_range, strategy, op)
-        return select(batch, cells, op, nan, n, fill)
+        source = by_pixel(call, canvas, xs, ys, category, valid, out_of_range, strategy)
+        return select(call, source, cells, op, values, nan, n, fill)

@@ -12,6 +12,7 @@ MAX: int
 MAX_N: int
 NARROW_ROWS: int
 WIDE_ROWS: int
+MOST_SUMMED_ROWS: int
 
 @final
 class Buffer:
@@ -71,24 +72,42 @@ class Call:
         """A buffer that the call made, as its library's array."""
 
 @final
-class Batch:
-    """Checked columns, and the source that maps their rows to cells."""
+class Source:
+    """The checked columns that map rows to cells. It may serve any number of calls on their device."""
+
+    first_column: Buffer  # the index, x or offsets
 
 @final
 class Table:
     """A table's words and next_row, which change together. `description` holds the arguments of `describe`."""
 
-    words: Buffer
+    words: Buffer  # for counts and sums, int64 of shape (planes, cells)
     wide: bool
     next_row: int
+    digits: tuple[int, int]  # the first that its sums have, and the one after the last; (0, 0) for none
+    summed_rows: int  # no cell's count or sums are larger than so many rows could make them
     gpu: int
     last_place: Place
     writer: int  # the process that is writing the words, or 0
 
-    def __new__(cls, call: Call, description: tuple[Any, ...], words: Buffer = ..., next_row: int = 0, /) -> Table: ...
-    def add(self, batch: Batch, first_row: int | None, /) -> None: ...
+    def __new__(
+        cls,
+        call: Call,
+        description: tuple[Any, ...],
+        words: Buffer | None = None,
+        next_row: int = 0,
+        digits: tuple[int, int] = (0, 0),
+        summed_rows: int = 0,
+        /,
+    ) -> Table:
+        """A small table of sums gets every digit, whatever `digits` says."""
     def merge(self, call: Call, other: Table, other_rows: int, row_offset: int, /) -> None: ...
-    def decode(self, call: Call, fill: Any = None, /) -> tuple[Buffer | None, Buffer]: ...
+    def assign(self, other: Table, /) -> None:
+        """Takes over the contents of a like table, which is not used again."""
+    def cover(self, call: Call, first: int, end: int, /) -> None:
+        """Gives the sums these digits too, as far as their dtype has them."""
+    def carry(self, call: Call, /) -> None: ...
+    def decode(self, call: Call, fill: Any, dtype: Any, ddof: int, /) -> tuple[Buffer | None, Buffer | None]: ...
 
 def connect(hooks: ModuleType, /) -> None: ...
 def whole_number(name: str, number: Any, most: int, least: int = 0, /) -> int: ...
@@ -110,34 +129,39 @@ def view_dlpack(name: str, array: Any, consumer: int | None, /) -> Buffer: ...
 def working_on(threads: int | None, /, *arrays: Any) -> Call:
     """A call where the first of these lives that is neither None nor a list."""
 
-def by_index(
-    call: Call, index: Any, values: Any, valid: Any, out_of_range: str, strategy: str, op: str, /
-) -> Batch: ...
+def by_index(call: Call, index: Any, valid: Any, out_of_range: str, strategy: str, /) -> Source: ...
 def by_pixel(
-    call: Call,
-    canvas: Any,
-    x: Any,
-    y: Any,
-    values: Any,
-    category: Any,
-    valid: Any,
-    out_of_range: str,
-    strategy: str,
-    op: str,
-    /,
-) -> Batch:
+    call: Call, canvas: Any, x: Any, y: Any, category: Any, valid: Any, out_of_range: str, strategy: str, /
+) -> Source:
     """`canvas` is (x axis, y axis) or (x axis, y axis, categories). An axis is (lo, hi, pixels, scale)."""
 
-def describe(shape: Any, dtype: Any, op: str, nan: str, n: Any, wide: bool, /) -> tuple[Any, int | None, bool]:
-    """Checks a table's options, and gives its shape, n and wide."""
+def by_offsets(call: Call, indptr: Any, valid: Any, /) -> Source:
+    """Waits for a GPU, to check them."""
+
+def describe(
+    shape: Any, dtype: Any, op: str, nan: str, n: Any, wide: bool, /
+) -> tuple[Any, int | None, bool, int | None]:
+    """Checks a table's options. Gives its shape, n and wide, and unless it selects, the digits that it can need."""
+
+def aggregate(call: Call, source: Source, size: Any, reductions: tuple[tuple[Any, ...], ...], /) -> tuple[Any, ...]:
+    """The result of each (op, values, nan, n, fill, dtype, ddof), with its features as a last axis after `size`."""
 
 def select(
-    batch: Batch, size: Any, op: str, nan: str, n: int | None, fill: Any, empty_row: int = -1, /
+    call: Call,
+    source: Source,
+    size: Any,
+    op: str,
+    values: Any,
+    nan: str,
+    n: int | None,
+    fill: Any,
+    empty_row: int = -1,
+    /,
 ) -> tuple[Array | None, Array]:
-    """A table's result for one batch, with the batch's features as a last axis after `size`."""
+    """`aggregate` for one selection."""
 
-def count(batch: Batch, size: Any, /) -> Buffer:
-    """How many rows each cell would be offered."""
+def add(call: Call, source: Source, pairs: tuple[tuple[Table, Any], ...], first_row: int | None, /) -> None:
+    """Offers the rows to each (table, values). The caller has their locks."""
 
 def gather(call: Call, rows: Buffer, column: Buffer, fill: Any = None, /) -> Buffer:
     """For int64 rows that are in the column or negative. Nulls are not looked at."""

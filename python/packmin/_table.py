@@ -1,4 +1,4 @@
-"""A table of packed words, filled batch by batch."""
+"""A table of selections, counts or sums, filled batch by batch."""
 
 from __future__ import annotations
 
@@ -7,26 +7,29 @@ import dataclasses
 import io
 import os
 import threading
+from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from . import _files, _native
+from . import _files, _native, _sums
 from ._arrays import copy_of, download, upload
 from ._batches import take_points
 from ._description import Description
-from ._native import WIDE_ROWS, Batch, Buffer, Call, by_index, by_pixel, whole_number, working_on
+from ._groupings import Grouping
+from ._native import WIDE_ROWS, Buffer, Call, Source, by_index, by_pixel, whole_number, working_on
 from ._places import Place, place_named
 from ._ranges import Range
 from ._types import BFLOAT16, Array, DType, type_name
 
 
 class Table:
-    """Keeps the `n` best rows of each cell.
+    """Keeps the `n` best rows of each cell, or its count or exact sums.
 
-    `op` is "min", "max", "first" or "last"; for the last two, `dtype` may be None, to keep rows alone. `nan` is "skip"
-    or "propagate". `device` is "cpu", "cuda", "cuda:N", or a device of CuPy, PyTorch or JAX, whose array then holds the
-    words. The table widens by itself when rows pass 2^32 - 2.
+    `op` selects, as "min", "max", "first" or "last", or accumulates, as "count", "any", "sum", "mean", "var" or "std".
+    `dtype` is that of the values; first, last, count and any take None, for rows alone. `nan` is "skip" or
+    "propagate". `device` is "cpu", "cuda", "cuda:N", or a device of CuPy, PyTorch or JAX, whose array then holds the
+    words. The table grows by itself when rows pass 2^32 - 2, or values need more digits.
     """
 
     __module__ = "packmin"  # pickles name the class, and must outlive this file's name
@@ -70,6 +73,8 @@ class Table:
         highest row that they hold.
         """
         cell = Description.checked((), dtype, op, nan, n, wide)
+        if cell.accumulates:
+            raise ValueError(f"op is {op!r}, but only a table of min, max, first or last is made from words")
         table = cls.__new__(cls)
         with working_on(threads, words) as call:
             held = _take_words(call, words, cell.words_shape)
@@ -127,13 +132,15 @@ class Table:
 
     @property
     def next_row(self) -> int:
-        """The number that the next batch's first row will get."""
+        """The number that the next batch's first row will get. Counts and sums do not save it."""
         return self._state.next_row
 
     @property
     def words(self) -> Array:
         """The table's own memory, as uint64 in the result's shape. A wide table has a last axis of (low, high).
         Widening replaces it. JAX's arrays never change, so there it is a copy."""
+        if self._made_as.accumulates:
+            raise AttributeError(f"a table of {self.op} has no public words: see all_reduce and save")
         with self._lock, Call(self._state.words.place) as call:
             words = call.use(self._state.words)
             if words.place.library.is_immutable:
@@ -155,13 +162,13 @@ class Table:
         """Offers each row to the cell that `index` names, counting cells in C order. Values of shape (rows, F) go
         along the table's last axis, and `index` counts over the others.
 
-        Rows are numbered on from the last batch, or from `first_row`, which makes a repeat harmless. If an index is
-        out of range, the other rows are applied before IndexError is raised. After a KeyboardInterrupt, the table has
-        the batch's rows up to `next_row`, and none of the others.
+        Rows are numbered on from the last batch, or from `first_row`, which makes a repeat harmless; counts and sums
+        refuse it. If an index is out of range, the other rows are applied before IndexError is raised. After a
+        KeyboardInterrupt, the table has the batch's rows up to `next_row`, and none of the others.
         """
         with working_on(threads, values, index) as call:
             self._check_device(call)
-            self._add(by_index(call, index, values, valid, out_of_range, strategy, self.op), first_row)
+            self._add(call, by_index(call, index, valid, out_of_range, strategy), values, first_row)
 
     def add_points(
         self,
@@ -190,14 +197,13 @@ class Table:
         with working_on(threads, values, x, y) as call:
             self._check_device(call)
             canvas, xs, ys = take_points(call, x, y, self.shape, x_range, y_range, x_axis, y_axis)
-            self._add(
-                by_pixel(call, canvas, xs, ys, values, category, valid, out_of_range, strategy, self.op), first_row
-            )
+            self._add(call, by_pixel(call, canvas, xs, ys, category, valid, out_of_range, strategy), values, first_row)
 
     def merge(self, other: Table, row_offset: int = 0, *, threads: int | None = None) -> None:
         """Offers the rows of `other`, renumbered by `row_offset`. The tables must be alike, and on one device.
 
         After a KeyboardInterrupt, `next_row` is past all of those rows, and the same merge again completes it.
+        Counts and sums take no `row_offset`, and merge whole or not at all.
         """
         if not isinstance(other, Table):
             raise TypeError(f"other is a {type(other).__name__}, but must be a Table")
@@ -206,6 +212,8 @@ class Table:
             if ours[field] != theirs[field]:
                 raise ValueError(f"the tables differ in {field}: {ours[field]} and {theirs[field]}")
         row_offset = whole_number("row_offset", row_offset, WIDE_ROWS)
+        if row_offset and self._made_as.accumulates:
+            raise ValueError(f"row_offset is {row_offset}, but a table of {self.op} has no rows to renumber")
         first, second = sorted((self, other), key=id)  # one order, so that two opposite merges cannot deadlock
         with first._lock, second._lock, Call(self._state.last_place, threads) as call:
             rows = other._row_bound(threads) if row_offset else other.next_row
@@ -213,12 +221,26 @@ class Table:
             self._has_unknown_rows |= other._has_unknown_rows and not row_offset
             self._state.merge(call, other._state, rows, row_offset)
 
-    def result(self, *, fill: Any = None, threads: int | None = None) -> tuple[Array | None, Array]:
-        """Each slot's value and row, best first, as arrays of the last batch's kind. An empty slot has row -1 and
-        `fill`: by default NaN, NaT or 0."""
+    def all_reduce(self, add: Callable[[Array], Any], *, threads: int | None = None) -> None:
+        """Makes a table of counts or sums the merge of every rank's. Each rank calls it with a like table.
+
+        `add` is a SUM all-reduce. It is called twice, with an int64 array on the table's device, and either sums that
+        over the ranks in place and returns None, or returns the sum.
+        """
+        if not self._made_as.accumulates:
+            raise ValueError(f"all_reduce is for counts and sums, but op is {self.op!r}: take the MIN of words")
+        with self._lock, Call(self._state.words.place, threads) as call:
+            self._state.assign(_sums.all_reduce(call, self._made_as, self._state, add))
+
+    def result(self, *, fill: Any = None, dtype: Any = None, ddof: int = 0, threads: int | None = None) -> Any:
+        """Each cell's result, as arrays of the last batch's kind, with `fill` where it is empty.
+
+        A selection gives each slot's value and row, best first, with row -1 for an empty slot. Counts and sums give
+        one array, of `dtype`. `ddof` is for var and std.
+        """
         with Call(self._state.last_place, threads) as call:
-            values, rows = self._decode(call, fill)
-            return call.give(values), call.give(rows)
+            values, rows = self._decode(call, fill, dtype, ddof)
+            return call.give(values) if rows is None else (call.give(values), call.give(rows))
 
     def to(self, device: Any) -> Table:
         """A copy of the table on `device`."""
@@ -229,7 +251,8 @@ class Table:
             with Call(place) as there:
                 copy = upload(there, words)
                 copy = copy_of(there, copy, "a copy of the table") if place.gpu is None and here.gpu < 0 else copy
-                table._hold(self._description, _native.Table(there, self._description.arguments(), copy, self.next_row))
+                facts = self.next_row, self._state.digits, self._state.summed_rows
+                table._hold(self._description, _native.Table(there, self._description.arguments(), copy, *facts))
             table._has_unknown_rows = self._has_unknown_rows
         return table
 
@@ -262,13 +285,16 @@ class Table:
         if call.gpu != self._state.gpu:
             raise ValueError(f"the batch is on {call.place}, but the table is on {self.device}")
 
-    def _add(self, batch: Batch, first_row: int | None) -> None:
+    def _add(self, call: Call, source: Source, values: Array | None, first_row: int | None) -> None:
+        if first_row is not None and self._made_as.accumulates:
+            raise ValueError(f"first_row is given, but a table of {self.op} would take a repeated batch twice")
         with self._lock:
-            self._state.add(batch, first_row)
+            _native.add(call, source, ((self._state, values),), first_row)
 
-    def _decode(self, call: Call, fill: Any = None) -> tuple[Buffer | None, Buffer]:
+    def _decode(self, call: Call, fill: Any = None, dtype: Any = None, ddof: int = 0) -> tuple[Buffer | None, Any]:
+        """The values, and the rows, which are None for counts and sums."""
         with self._lock:
-            return self._state.decode(call, fill)
+            return self._state.decode(call, fill, dtype, ddof)
 
     def _row_bound(self, threads: int | None) -> int:
         """A number above every row in the table."""
@@ -279,12 +305,39 @@ class Table:
 
     def _write(self, file: BinaryIO) -> None:
         with self._lock, Call(self._state.words.place) as call:
-            _files.write(file, self._description, self.next_row, download(call, call.use(self._state.words)))
+            if self._made_as.accumulates:
+                _sums.write(file, call, self._made_as, self._state)
+            else:
+                _files.write_slots(file, self._description, self.next_row, download(call, call.use(self._state.words)))
 
     def _read(self, file: BinaryIO, name: str, place: Place) -> None:
-        description, next_row, words = _files.read(file, name)
+        description, next_row, planes = _files.read_header(file, name)
         with Call(place) as call:
-            self._hold(description, _native.Table(call, description.arguments(), upload(call, words), next_row))
+            if description.accumulates:
+                self._hold(description, _sums.read(file, name, call, description, planes))
+            else:
+                words = upload(call, _files.read_words(file, name, description.words_shape, np.uint64))
+                self._hold(description, _native.Table(call, description.arguments(), words, next_row))
+
+
+def add_to_tables(
+    grouping: Grouping, pairs: Sequence[tuple[Table, Array | None]], first_row: int | None = None
+) -> None:
+    """Offers a grouping's rows to several tables of any ops, each with its values, in one pass. All take them or none.
+
+    The tables are distinct, and have the grouping's shape. `first_row` numbers the rows for those that select.
+    """
+    columns = [values for _, values in pairs]
+    with (
+        working_on(grouping._threads, *columns, grouping._source.first_column) as call,
+        contextlib.ExitStack() as locks,
+    ):
+        for table in sorted((table for table, _ in pairs), key=id):
+            if table.shape != grouping._shape:
+                raise ValueError(f"a table has shape {table.shape}, but the groups have {grouping._shape}")
+            table._check_device(call)
+            locks.enter_context(table._lock)
+        _native.add(call, grouping._source, tuple((table._state, values) for table, values in pairs), first_row)
 
 
 def _take_words(call: Call, words: Array, cell_shape: tuple[int, ...]) -> Buffer:

@@ -31,7 +31,7 @@ def element_type(key: Any) -> tuple[DType, str, int, bool]:
     """A dtype's native form, kind and size, and whether its bytes are swapped. Of records, only bfloat16 has a size."""
     dtype = dtype_of(key)
     size = dtype.itemsize if dtype.kind != "V" or dtype == BFLOAT16 else 0
-    return dtype, dtype.kind, size, dtype.kind != "V" and not np.dtype(key).isnative
+    return dtype, dtype.kind, size, dtype.kind != "V" and isinstance(key, np.dtype | str) and not np.dtype(key).isnative
 
 
 def is_number(dtype: DType) -> bool:

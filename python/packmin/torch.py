@@ -125,9 +125,8 @@ def _best(cells: Tensor, src: Tensor, count: int, op: str, groups: Tensor, size:
     """An empty cell's row is the length of `src`. `groups` and `size` are the caller's, for the message."""
     try:
         with working_on(torch.get_num_threads(), src) as call:
-            return select(
-                by_index(call, cells, src, None, "raise", "auto", op), count, op, "skip", None, 0, src.shape[0]
-            )
+            source = by_index(call, cells, None, "raise", "auto")
+            return select(call, source, count, op, src, "skip", None, 0, src.shape[0])
     except IndexError:
         least, greatest = groups.long().aminmax()
         group = int(least if least < 0 else greatest)

@@ -280,7 +280,7 @@ def test_bad_arrays_are_refused_in_every_kind(kind):
         packmin.scatter(kind(INDEX / 1), kind(VALUES), 22)
     with pytest.raises(ValueError, match=r"values has shape \(5,\), but must have shape \(300,\)"):
         packmin.scatter(kind(INDEX), kind(VALUES[:5]), 22)
-    with pytest.raises(MemoryError, match="the table needs 17,592,186,044,416 bytes"):
+    with pytest.raises(MemoryError, match="the result needs 17,592,186,044,416 bytes"):
         packmin.scatter(kind(INDEX), kind(VALUES), 2**40)
 
 

@@ -80,8 +80,9 @@ def test_version_1_still_opens_and_goes_on():
     assert_same(packmin.Table.load(DATA / "version-1.pkm"), sample())
 
 
-def test_every_truncation_and_every_altered_byte_is_refused_by_name(tmp_path):
-    whole, path = (DATA / "version-1.pkm").read_bytes(), tmp_path / "table.pkm"
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_truncation_and_every_altered_byte_is_refused_by_name(tmp_path, version):
+    whole, path = (DATA / f"version-{version}.pkm").read_bytes(), tmp_path / "table.pkm"
     for at in range(len(whole)):
         path.write_bytes(whole[:at])
         with pytest.raises(ValueError, match=r"table\.pkm is truncated"):
@@ -110,7 +111,7 @@ def test_a_file_written_from_the_documented_format_opens(tmp_path):
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        (lambda: written_by_hand(version=2), "format version 2, newer than this release's 1"),
+        (lambda: written_by_hand(version=3), "format version 3, newer than this release's 2"),
         (lambda: written_by_hand(shape=[2**28]), "truncated"),
         (lambda: written_by_hand(dtype="object"), "damaged.*dtype object"),
         (lambda: written_by_hand(shape=[2**22], words=bytes(2**25))[:-33] + bytes(range(1, 34)), "checksum"),

@@ -35,7 +35,7 @@ def lines_of(tmp_path_factory):
 
 def one_shot(gpu, stream):
     """The library clears and decodes the table in the same call."""
-    return [f"scatter on gpu {gpu}, stream {stream}"]
+    return [f"aggregate on gpu {gpu}, stream {stream}"]
 
 
 def test_an_array_on_another_gpu_is_reduced_there_and_the_current_one_stays(lines_of):
@@ -85,8 +85,8 @@ say("start")
 add()
 in_thread(add)
 """)
-    scatter = "scatter on gpu 0, stream 2"
-    assert printed[:4] == [scatter, "stream 2 follows 1", scatter, "stream 1 follows 2"]
+    add = "aggregate on gpu 0, stream 2"
+    assert printed[:4] == [add, "stream 2 follows 1", add, "stream 1 follows 2"]
 
 
 def test_mapped_host_memory_is_copied_for_a_gpu_and_waited_for_by_the_cpu(lines_of):
@@ -100,7 +100,14 @@ say("start")
 say(winner(index, mapped_values).host)
 say(winner(mapped_index, np.float32([2, 1])))
 """)
-    assert printed == ["copy on stream 1", *one_shot(0, 1), "[1]", "wait for stream 1", "scatter with 0 threads", "[1]"]
+    assert printed == [
+        "copy on stream 1",
+        *one_shot(0, 1),
+        "[1]",
+        "wait for stream 1",
+        "aggregate with 0 threads",
+        "[1]",
+    ]
 
 
 def test_a_captured_call_takes_stream_ordered_memory_and_touches_no_other_stream(lines_of):
@@ -115,7 +122,7 @@ try: table.add(*on(1))
 except RuntimeError as error: say(error, table.next_row)
 """)
     refusal = 'checking the index, unless out_of_range is "skip", waits for the GPU, so it cannot be captured'
-    assert printed == [*one_shot(1, 7), "scatter on gpu 1, stream 7", f"{refusal} in a CUDA graph 2"]
+    assert printed == [*one_shot(1, 7), "aggregate on gpu 1, stream 7", f"{refusal} in a CUDA graph 2"]
 
 
 EVERY_CALL = """
@@ -150,7 +157,7 @@ CORES = len(os.sched_getaffinity(0))
 )
 def test_every_call_passes_its_threads_or_the_default_to_the_library(lines_of, setting, options, threads):
     printed = lines_of(f"{EVERY_CALL}os.environ['OMP_NUM_THREADS'] = {setting!r}\nevery_call({options})")
-    calls = ["scatter", "points", "decode", "lookup", "dense_reduce", "dense_scan", "widen_table", "merge"]
+    calls = ["aggregate", "decode", "lookup", "dense_reduce", "dense_scan", "widen_table", "merge"]
     assert set(printed) == {f"{call} with {threads} threads" for call in calls}
 
 

@@ -4,12 +4,10 @@
 
 #include "python/native/base.h"
 
-extern PyType_Spec table_spec;
-extern PyTypeObject *table_type;
-
 PyObject *py_describe(PyObject *self, PyObject *arguments);
 PyObject *py_select(PyObject *self, PyObject *arguments);
-PyObject *py_count(PyObject *self, PyObject *arguments);
+PyObject *py_aggregate(PyObject *self, PyObject *arguments);
+PyObject *py_add(PyObject *self, PyObject *arguments);
 PyObject *py_gather(PyObject *self, PyObject *arguments);
 PyObject *py_reduce(PyObject *self, PyObject *arguments);
 PyObject *py_scan(PyObject *self, PyObject *arguments);

@@ -1,147 +1,321 @@
 #include "python/native/calls/offer.h"
 
+#include "python/native/columns/take.h"
 #include "python/native/hooks.h"
-#include "python/native/memory.h"
 
-static bool needs_report(const Batch *batch) {
-  return is_on_gpu(batch->call) && batch->columns[INDEX] && batch->out_of_range != PKM_SKIP;
+/* The library masks whole rows. So values with nulls in some features are offered as several layers of one feature,
+ * each with an index of its own that counts the features too. */
+typedef struct {
+  Cursor columns[SOURCE_COLUMNS];
+  Cursor values; /* if it has a buffer, in place of the targets' own */
+} Layer;
+
+/* Targets that go to the library together, and so have the same nulls. */
+struct Pass {
+  Buffer *masked; /* the values of them all, if those have nulls */
+  unsigned count;
+  Target *targets[PKM_MAX_REDUCTIONS];
+  Layer whole; /* the only layer if there are no nulls */
+  Layer *layers;
+  Py_ssize_t layer_count;
+};
+
+/* The arguments of one call of the library. */
+typedef struct {
+  pkm_context context;
+  pkm_source source;
+  pkm_canvas canvas;
+  unsigned count;
+  pkm_reduction reductions[PKM_MAX_REDUCTIONS];
+  Target *targets[PKM_MAX_REDUCTIONS];
+} Piece;
+
+bool open_offer(Offer *offer, Call *call, const Source *source, size_t target_count) {
+  offer->targets = PyMem_Calloc(target_count, sizeof(Target) + sizeof(Pass) + sizeof(Findings));
+  TRY(offer->targets || PyErr_NoMemory());
+  offer->passes = (Pass *)(offer->targets + target_count);
+  offer->findings = (Findings *)(offer->passes + target_count);
+  offer->target_count = target_count;
+  offer->call = call;
+  offer->source = source;
+  return use_source(call, source);
+}
+
+void close_offer(Offer *offer) {
+  for (size_t i = 0; i < offer->target_count; i++) Py_XDECREF((PyObject *)offer->targets[i].values);
+  PyMem_Free(offer->targets);
+}
+
+static Buffer *take_values(Call *call, const Target *target, int64_t rows, bool may_have_features) {
+  if (!may_have_features) return as_values(call, take_column(call, "values", target->data, rows, "", target->role));
+  OWNED Buffer *values = as_values(call, take(call, "values", target->data, target->role));
+  TRY(values);
+  const Shape *shape = &values->shape;
+  if (shape->axes < 1 || shape->axes > 2 || (rows != ANY_ROWS && shape->lengths[0] != rows)) {
+    OWNED PyObject *lengths = shape_tuple(shape);
+    TRY(lengths);
+    if (rows == ANY_ROWS) REFUSE(ValueError, "values has shape %S, but must have shape (rows,) or (rows, F)", lengths);
+    REFUSE(ValueError, "values has shape %S, but must have shape (%lld,) or (%lld, F)", lengths, (long long)rows,
+           (long long)rows);
+  }
+  if (values->count && features_of(values) > UINT32_MAX) REFUSE(ValueError, "values has more than 2^32 - 1 features");
+  return retained(values);
+}
+
+/* Ranks are taken first: without labels, they serve as numbers too. */
+bool take_targets(Offer *offer, bool may_have_features) {
+  int64_t rows = offer->source->rows;
+  Target *end = offer->targets + offer->target_count;
+  for (int takes_ranks = 1; takes_ranks >= 0; takes_ranks--) {
+    for (Target *target = offer->targets; target < end; target++) {
+      if (target->values || target->data == Py_None || takes_ranks != !strcmp(target->role, AS_RANKS)) continue;
+      Buffer *values = target->values = take_values(offer->call, target, rows, may_have_features);
+      TRY(values);
+      rows = values->shape.lengths[0];
+      for (Target *other = offer->targets; other < end; other++) {
+        bool is_served = other->data == target->data && (!values->labels || !strcmp(other->role, AS_RANKS));
+        if (is_served && !other->values) other->values = retained(values);
+      }
+    }
+  }
+  uint64_t last = offer->source->last_offset;
+  offer->rows = rows == ANY_ROWS ? last : (uint64_t)rows;
+  if (offer->rows >= last) return true;
+  REFUSE(ValueError, "indptr ends at %llu, but there are only %lld rows", (unsigned long long)last, (long long)rows);
+}
+
+/* The number of values that the source's index may have. */
+static uint64_t index_limit(const Source *source, const Target *target) {
+  if (source->kind == PKM_BY_PIXEL) return source->columns[INDEX] ? source->canvas.categories : 1;
+  return target->layout.cells / features_of(target->values);
 }
 
 /* The hook gives a list of layers, each a tuple of columns with no nulls. */
-static bool mask_nulls(Offer *offer) {
-  const Batch *batch = offer->batch;
-  Buffer *const *columns = batch->columns;
+static bool mask_nulls(const Offer *offer, Pass *pass) {
+  Buffer *const *columns = offer->source->columns;
   OWNED PyObject *layers = PyObject_CallFunction(
-      hooks.layers, "OKOOOOO", batch->call, (unsigned long long)offer->table.cells, or_none(columns[INDEX]),
-      or_none(columns[VALUES]), or_none(columns[VALID]), or_none(columns[X]), or_none(columns[Y]));
-  TRY(layers && hold(batch->call, layers));
-  offer->layer_count = PyList_Size(layers);
-  OWNED PyObject *memory = PyByteArray_FromStringAndSize(NULL, offer->layer_count * (Py_ssize_t)sizeof(Layer));
-  TRY(memory && hold(batch->call, memory));
-  offer->layers = (void *)PyByteArray_AsString(memory);
-  for (Py_ssize_t i = 0; i < offer->layer_count; i++) {
-    for (int j = 0; j < COLUMNS; j++) {
+      hooks.layers, "OKOOOOOO", offer->call, (unsigned long long)index_limit(offer->source, pass->targets[0]),
+      or_none(offer->source->offsets), or_none(columns[INDEX]), or_none(columns[VALID]), or_none(columns[X]),
+      or_none(columns[Y]), or_none(pass->masked));
+  TRY(layers && hold(offer->call, layers));
+  pass->layer_count = PyList_Size(layers);
+  OWNED PyObject *memory = PyByteArray_FromStringAndSize(NULL, pass->layer_count * (Py_ssize_t)sizeof(Layer));
+  TRY(memory && hold(offer->call, memory));
+  pass->layers = (void *)PyByteArray_AsString(memory);
+  for (Py_ssize_t i = 0; i < pass->layer_count; i++) {
+    for (int j = 0; j <= SOURCE_COLUMNS; j++) {
       PyObject *column = PyTuple_GetItem(PyList_GetItem(layers, i), j);
       TRY(column);
-      offer->layers[i].columns[j] = (Cursor){column == Py_None ? NULL : (Buffer *)column, 0, 0};
+      Cursor *cursor = j < SOURCE_COLUMNS ? &pass->layers[i].columns[j] : &pass->layers[i].values;
+      *cursor = (Cursor){column == Py_None ? NULL : (Buffer *)column, 0, 0};
     }
   }
   return true;
 }
 
-bool prepare_offer(Offer *offer, const Batch *batch, const pkm_table *table, bool is_count, uint64_t first_row) {
-  *offer = (Offer){.batch = batch, .table = *table, .is_count = is_count, .first_row = first_row};
-  offer->context = context_of(batch->call);
-  offer->context.strategy = batch->strategy;
-  if (needs_report(batch)) TRY(may_wait(batch->call, "checking the index, unless out_of_range is \"skip\","));
+static void join_pass(Offer *offer, Target *target) {
+  const Buffer *values = target->values;
+  target->cursor.buffer = values;
+  target->is_idle = values && values->shape.axes > 1 && values->count == 0;
+  Buffer *masked = values && values->missing && !target->is_idle ? target->values : NULL;
+  Pass *pass = offer->passes;
+  while (pass->count && (pass->masked != masked || pass->count == PKM_MAX_REDUCTIONS)) pass++;
+  target->findings = &offer->findings[pass - offer->passes];
+  offer->pass_count = larger(offer->pass_count, (size_t)(pass - offer->passes) + 1);
+  if (target->is_idle) return;
+  pass->masked = masked;
+  pass->targets[pass->count++] = target;
+}
 
-  bool has_nulls = false;
-  for (int i = 0; i < COLUMNS; i++) {
-    offer->whole.columns[i].buffer = batch->columns[i];
-    has_nulls |= batch->columns[i] && batch->columns[i]->missing;
+bool plan_offer(Offer *offer) {
+  const Source *source = offer->source;
+  for (size_t i = 0; i < offer->target_count; i++) join_pass(offer, &offer->targets[i]);
+  for (size_t i = 0; i < offer->pass_count; i++) {
+    Pass *pass = &offer->passes[i];
+    if (pass->count == 0) continue;
+    if (source->columns[INDEX] && source->out_of_range != PKM_SKIP) {
+      TRY(await_findings(offer->call, &offer->findings[i], "checking the index, unless out_of_range is \"skip\","));
+    }
+    bool has_nulls = pass->masked;
+    for (int j = 0; j < SOURCE_COLUMNS; j++) {
+      pass->whole.columns[j].buffer = source->columns[j];
+      has_nulls |= source->columns[j] && source->columns[j]->missing;
+    }
+    pass->layers = &pass->whole;
+    pass->layer_count = 1;
+    TRY(!has_nulls || mask_nulls(offer, pass));
   }
-  offer->layers = &offer->whole;
-  offer->layer_count =
-      !batch->columns[VALUES] || batch->columns[VALUES]->shape.axes == 1 || batch->columns[VALUES]->count;
-  if (has_nulls && offer->layer_count) TRY(mask_nulls(offer));
-
-  pkm_error error;
-  size_t *bytes = &offer->context.workspace_bytes;
-  TRY(is_count || succeeded(pkm_workspace_bytes(&offer->context, table, batch->rows, bytes, &error), &error));
-  offer->scratch_bytes = (*bytes + 15) / 16 * 16 + (needs_report(batch) ? sizeof(pkm_report) : 0);
-  return reserve(batch->call, "the workspace", offer->scratch_bytes, 1);
-}
-
-bool start_offer(Offer *offer, char *scratch) {
-  offer->context.workspace = scratch;
-  if (!needs_report(offer->batch)) return true;
-  offer->context.report = (void *)(scratch + offer->scratch_bytes - sizeof(pkm_report));
-  return zero_bytes(offer->batch->call, offer->context.report, sizeof(pkm_report));
-}
-
-Slice first_slice_of(const Offer *offer) {
-  const Batch *batch = offer->batch;
-  uint64_t features = larger(features_of(batch->columns[VALUES]), 1);
-  /* A row may have to pass each of a cell's words, but those are adjacent, and cost less than the first. */
-  uint64_t weight = features * (1 + offer->table.n / 4);
-  /* The library clears every cell's lock for each slice, which enough rows must repay. */
-  uint64_t least = batch->strategy == PKM_STRATEGY_LOCK ? offer->table.cells / features / 64 : 1;
-  return first_slice(batch->call, batch->rows, weight, least);
-}
-
-bool is_one_piece(const Offer *offer) {
-  uint64_t rows = first_slice_of(offer).count;
-  for (int i = 0; i < COLUMNS && offer->layer_count == 1; i++) {
-    Cursor cursor = offer->layers[0].columns[i];
-    rows_at(&cursor, 0, &rows);
-  }
-  return offer->layer_count == 1 && rows == offer->batch->rows;
-}
-
-static pkm_status run_library(const Offer *offer, pkm_batch *rows, const pkm_column *columns, pkm_error *error) {
-  const pkm_table *table = &offer->table;
-  const pkm_canvas *canvas = &offer->batch->canvas;
-  const pkm_context *context = &offer->context;
-  const pkm_counts counts = {sizeof counts, table->words, table->cells, table->type};
-  if (!offer->batch->columns[X]) {
-    return offer->is_count ? pkm_count_scatter(context, &counts, rows, columns[INDEX], error)
-                           : pkm_scatter(context, table, rows, columns[INDEX], error);
-  }
-  rows->category = columns[INDEX];
-  return offer->is_count ? pkm_count_points(context, &counts, rows, canvas, columns[X], columns[Y], error)
-                         : pkm_points(context, table, rows, canvas, columns[X], columns[Y], error);
-}
-
-/* Rows that are out of range are counted up over the pieces of a batch, and raised at its end. */
-static bool tally(Offer *offer, pkm_status status, const pkm_error *error) {
-  if (status != PKM_OUT_OF_RANGE) return succeeded(status, error);
-  if (offer->out_of_range_count == 0 || error->lowest_row < offer->lowest_out_of_range) {
-    offer->lowest_out_of_range = error->lowest_row;
-  }
-  offer->out_of_range_count += error->row_count;
   return true;
 }
 
-/* A piece ends wherever any column's chunk does. */
-static bool offer_layer(Offer *offer, Layer *layer, uint64_t row, uint64_t end) {
-  do {
-    pkm_batch piece = {.size = sizeof piece, .rows = end - row, .first_row = offer->first_row + row};
-    pkm_column columns[COLUMNS];
-    for (int i = 0; i < COLUMNS; i++) columns[i] = rows_at(&layer->columns[i], row, &piece.rows);
-    piece.values = columns[VALUES].data;
-    piece.valid = columns[VALID].data;
-    piece.features = (uint32_t)features_of(layer->columns[VALUES].buffer);
-    piece.out_of_range = offer->batch->out_of_range;
-    piece.result = offer->result;
-    pkm_error error;
-    pkm_status status;
-    WITHOUT_GIL(status = run_library(offer, &piece, columns, &error));
-    TRY(tally(offer, status, &error));
-    row += piece.rows;
-  } while (row < end);
+static void add_reduction(Piece *piece, Target *target, Cursor *values, uint64_t row) {
+  const Layout *layout = &target->layout;
+  pkm_reduction *reduction = &piece->reductions[piece->count];
+  piece->targets[piece->count++] = target;
+  *reduction = (pkm_reduction){.size = sizeof *reduction, .features = (uint32_t)features_of(values->buffer)};
+  reduction->values = (pkm_column){rows_at(values, row, &piece->source.rows).data, layout->type.code};
+  if (target->result) {
+    reduction->result = target->result;
+    reduction->op = layout->op;
+    reduction->n = layout->table.n;
+  } else if (accumulates(layout)) {
+    reduction->sums = &layout->sums;
+  } else {
+    reduction->table = &layout->table;
+  }
+}
+
+/* A piece starts at `row`, and ends at `end` or wherever any column's chunk does. */
+static void cut_piece(const Offer *offer, const Pass *pass, Layer *layer, uint64_t row, uint64_t end, Piece *piece) {
+  const Source *given = offer->source;
+  pkm_source *source = &piece->source;
+  *source = (pkm_source){.size = sizeof *source, .kind = given->kind, .out_of_range = given->out_of_range};
+  source->rows = end - row;
+  source->first_row = offer->first_row + row;
+  source->index = rows_at(&layer->columns[INDEX], row, &source->rows);
+  source->valid = rows_at(&layer->columns[VALID], row, &source->rows).data;
+  source->x = rows_at(&layer->columns[X], row, &source->rows);
+  source->y = rows_at(&layer->columns[Y], row, &source->rows);
+
+  uint64_t limit = index_limit(given, pass->targets[0]);
+  if (layer->values.buffer) limit *= features_of(pass->masked) / features_of(layer->values.buffer);
+  if (given->kind == PKM_BY_PIXEL) {
+    piece->canvas = given->canvas;
+    piece->canvas.categories = layer->columns[INDEX].buffer ? limit : 0;
+    source->canvas = &piece->canvas;
+  } else {
+    source->cells = limit;
+    source->kind = layer->columns[INDEX].buffer ? PKM_BY_INDEX : PKM_BY_OFFSETS;
+  }
+  if (source->kind == PKM_BY_OFFSETS) source->offsets = (pkm_column){given->offsets->data, given->offsets->type.code};
+
+  piece->count = 0;
+  for (unsigned i = 0; i < pass->count; i++) {
+    Target *target = pass->targets[i];
+    if (!target->is_idle) add_reduction(piece, target, layer->values.buffer ? &layer->values : &target->cursor, row);
+  }
+  piece->context = context_with(offer->call, pass->targets[0]->findings);
+  piece->context.strategy = given->strategy;
+}
+
+typedef bool Visitor(Offer *offer, Piece *piece);
+
+/* Empty rows make one piece too, so that the library checks its arguments. */
+static bool each_piece(Offer *offer, uint64_t first, uint64_t count, Visitor *visit) {
+  Piece piece;
+  for (Pass *pass = offer->passes; pass < offer->passes + offer->pass_count; pass++) {
+    for (Py_ssize_t i = 0; i < pass->layer_count; i++) {
+      uint64_t row = first;
+      do {
+        cut_piece(offer, pass, &pass->layers[i], row, first + count, &piece);
+        TRY(piece.count == 0 || visit(offer, &piece));
+        row += piece.source.rows;
+      } while (row < first + count);
+    }
+  }
+  return true;
+}
+
+Slice first_slice_of(const Offer *offer) {
+  const Source *source = offer->source;
+  uint64_t weight = 0;
+  uint64_t least = 1;
+  for (const Target *target = offer->targets; target < offer->targets + offer->target_count; target++) {
+    uint64_t features = larger(features_of(target->values), 1);
+    /* A row may have to pass each of a cell's words, but those are adjacent, and cost less than the first. */
+    weight += features * (1 + target->layout.table.n / 4 + has_squares(target->layout.op));
+    /* For each slice, the library clears every cell's lock, or checks its offset. Enough rows must repay that. */
+    if (source->strategy == PKM_STRATEGY_LOCK || source->offsets) least = target->layout.cells / features / 64;
+  }
+  return first_slice(offer->call, offer->rows, weight, least);
+}
+
+bool is_one_piece(const Offer *offer) {
+  for (size_t i = 0; i < offer->target_count; i++) TRY(!offer->targets[i].is_idle);
+  for (const Pass *pass = offer->passes; pass < offer->passes + offer->pass_count; pass++) {
+    TRY(pass->layer_count == 1 && features_of(pass->layers->values.buffer) == features_of(pass->masked));
+    for (int i = 0; i < SOURCE_COLUMNS; i++) {
+      TRY(!pass->layers->columns[i].buffer || !pass->layers->columns[i].buffer->chunks);
+    }
+    for (unsigned i = 0; i < pass->count; i++) TRY(!pass->targets[i]->values || !pass->targets[i]->values->chunks);
+  }
+  return true;
+}
+
+static bool fit_piece(Offer *offer, Piece *piece) {
+  const pkm_reduction *fitted = NULL;
+  uint32_t first = 0, count = 0;
+  piece->context.workspace = offer->workspace;
+  piece->context.workspace_bytes = offer->workspace_bytes;
+  for (unsigned i = 0; i < piece->count && piece->source.rows; i++) {
+    const pkm_reduction *each = &piece->reductions[i];
+    Layout *layout = &piece->targets[i]->layout;
+    if (!lacks_digits(layout)) continue;
+    if (!fitted || piece->targets[fitted - piece->reductions]->values != piece->targets[i]->values) {
+      RUN(pkm_fit_sums, &piece->context, each->values, piece->source.rows, each->features, piece->source.valid, &first,
+          &count);
+    }
+    fitted = each;
+    cover_digits(layout, (Digits){first, first + count});
+  }
+  return true;
+}
+
+bool fit_digits(Offer *offer) {
+  bool lacks_any = false;
+  for (size_t i = 0; i < offer->target_count; i++) lacks_any |= lacks_digits(&offer->targets[i].layout);
+  if (!lacks_any || offer->rows == 0) return true;
+  TRY(may_wait(offer->call, "finding the digits that a large table of sums needs"));
+  offer->workspace_bytes = 16;
+  TRY(scratch(offer->call, offer->workspace_bytes, &offer->workspace));
+  uint64_t reserved = offer->call->untouched_bytes;
+  EACH_SLICE_OF(slice, offer) TRY(each_piece(offer, slice.first, slice.count, fit_piece));
+  offer->call->untouched_bytes = reserved; /* it only read */
+  return !PyErr_Occurred();
+}
+
+static bool size_piece(Offer *offer, Piece *piece) {
+  size_t bytes;
+  pkm_error error;
+  pkm_status status =
+      pkm_aggregate_workspace_bytes(&piece->context, &piece->source, piece->reductions, piece->count, &bytes, &error);
+  TRY(succeeded(status, &error));
+  offer->workspace_bytes = larger(offer->workspace_bytes, (bytes + 15) / 16 * 16);
+  return true;
+}
+
+bool size_offer(Offer *offer) {
+  offer->workspace_bytes = 0;
+  return each_piece(offer, 0, offer->rows, size_piece);
+}
+
+bool start_offer(Offer *offer) {
+  Call *call = offer->call;
+  uint64_t bytes = offer->workspace_bytes + (is_on_gpu(call) ? offer->pass_count * sizeof(pkm_report) : 0);
+  TRY(reserve(call, "the workspace", bytes, 1) && scratch(call, bytes, &offer->workspace));
+  pkm_report *reports = past(offer->workspace, offer->workspace_bytes, 1);
+  for (size_t i = 0; i < offer->pass_count && is_on_gpu(call); i++) {
+    TRY(open_findings(call, &offer->findings[i], reports + i));
+  }
+  return true;
+}
+
+static bool run_piece(Offer *offer, Piece *piece) {
+  /* The library does not promise that fewer rows need no more workspace. */
+  size_t allocated = offer->workspace_bytes;
+  TRY(piece->source.rows == offer->rows || size_piece(offer, piece));
+  TRY(offer->workspace_bytes == allocated || (reserve(offer->call, "the workspace", offer->workspace_bytes, 1) &&
+                                              scratch(offer->call, offer->workspace_bytes, &offer->workspace)));
+  piece->context.workspace = offer->workspace;
+  piece->context.workspace_bytes = offer->workspace_bytes;
+  RUN_TALLIED(piece->targets[0]->findings, pkm_aggregate, &piece->context, &piece->source, piece->reductions,
+              piece->count);
   return true;
 }
 
 bool offer_rows(Offer *offer, const Slice *slice) {
   /* Under last, later rows win: taking them first lets the others lose at a look. */
-  bool is_from_end = !offer->is_in_order && offer->table.op == PKM_LAST;
+  bool is_from_end = !offer->is_in_order && offer->target_count && offer->targets->layout.op == PKM_LAST;
   uint64_t first = is_from_end ? slice->items - slice->first - slice->count : slice->first;
-  for (Py_ssize_t i = 0; i < offer->layer_count; i++) {
-    TRY(offer_layer(offer, &offer->layers[i], first, first + slice->count));
-  }
-  return true;
-}
-
-bool end_offer(Offer *offer) {
-  if (offer->context.report) {
-    pkm_error error;
-    pkm_status status;
-    WITHOUT_GIL(status = pkm_finish(&offer->context, &error));
-    TRY(tally(offer, status, &error));
-  }
-  if (offer->out_of_range_count == 0) return true;
-  REFUSE(IndexError,
-         "the index or category is out of range in %llu row%s, first in row %llu; the other rows were applied",
-         (unsigned long long)offer->out_of_range_count, offer->out_of_range_count == 1 ? "" : "s",
-         (unsigned long long)offer->lowest_out_of_range);
+  return each_piece(offer, first, slice->count, run_piece);
 }

@@ -1,48 +1,83 @@
-/* One pass of a batch's rows into a table, or into counts.
+/* A source's rows, offered to any number of targets: tables, or results that the library makes in one go.
  *
- *   prepare_offer, which refuses what it can and reserves the workspace; start_offer, with that workspace;
- *   offer_rows for each slice; and end_offer, once the rest of the call's work is queued. */
+ *   open_offer; take_targets, once each has its data; plan_offer, once each has its layout; fit_digits, for tables;
+ *   size_offer, which refuses what the library would; start_offer; offer_rows for each slice; and end_offer, once the
+ *   rest of the call's work is queued. */
 #ifndef PYTHON_NATIVE_CALLS_OFFER_H
 #define PYTHON_NATIVE_CALLS_OFFER_H
 
-#include "python/native/calls/batch.h"
+#include "python/native/calls/findings.h"
+#include "python/native/calls/layout.h"
+#include "python/native/calls/source.h"
 #include "python/native/slices.h"
 
-/* The library masks whole rows. So values with nulls in some features are offered as several layers of one feature. */
 typedef struct {
-  Cursor columns[COLUMNS];
-} Layer;
+  PyObject *data;   /* the values as they were given, or None */
+  const char *role; /* that they are taken for */
+  Buffer *values;   /* owned; NULL for None */
+  Layout layout;
+  const pkm_result *result; /* if given, the layout has no words, and the rows must go in one piece */
+  bool is_idle;             /* it takes no rows */
+  Findings *findings;       /* of its pass */
+  Cursor cursor;
+} Target;
+
+typedef struct Pass Pass;
 
 typedef struct {
-  const Batch *batch;
-  pkm_table table;  /* whose words the caller sets before the first rows */
-  bool is_count;    /* the words are counts, one for each cell */
+  Call *call;
+  const Source *source;
+  uint64_t rows, first_row;
   bool is_in_order; /* the caller needs each slice to follow the one before */
-  uint64_t first_row;
-  pkm_context context;
-  uint64_t scratch_bytes; /* a multiple of 16 */
-  Layer whole;            /* the only layer of a batch with no nulls */
-  Layer *layers;
-  Py_ssize_t layer_count;
-  uint64_t out_of_range_count, lowest_out_of_range;
-  const pkm_result *result; /* for a batch of one piece, if the library is to clear and decode the table too */
+  size_t target_count, pass_count;
+  Target *targets;
+  Pass *passes;
+  Findings *findings; /* one for each pass */
+  char *workspace;
+  size_t workspace_bytes;
 } Offer;
 
-bool prepare_offer(Offer *offer, const Batch *batch, const pkm_table *table, bool is_count, uint64_t first_row);
+void close_offer(Offer *offer);
+#define OWNED_OFFER __attribute__((cleanup(close_offer))) Offer
 
-bool start_offer(Offer *offer, char *scratch);
+/* The values in each row of a column, which may be NULL. */
+static inline uint64_t features_of(const Buffer *values) {
+  return values && values->shape.axes > 1 ? (uint64_t)values->shape.lengths[1] : 1;
+}
+
+/* No type if there are no values. */
+static inline ElementType type_of(const Buffer *values) {
+  return values ? values->type : (ElementType){.code = PKM_NO_TYPE};
+}
+
+/* The offer and its targets start as all zero. */
+bool open_offer(Offer *offer, Call *call, const Source *source, size_t target_count);
+
+/* Reads each target's data, once for all that have the same, and counts the rows. */
+bool take_targets(Offer *offer, bool may_have_features);
+
+bool plan_offer(Offer *offer);
+
+/* Gives each layout of sums the digits that its values need. A GPU is waited for, unless all have every digit. */
+bool fit_digits(Offer *offer);
+
+/* Sets workspace_bytes. */
+bool size_offer(Offer *offer);
+
+/* Allocates the workspace. */
+bool start_offer(Offer *offer);
 
 Slice first_slice_of(const Offer *offer);
 
-/* Whether the batch goes to the library in a single call. */
+/* Whether each target can get all its rows in a single call of the library. */
 bool is_one_piece(const Offer *offer);
 
-/* As EACH_SLICE, for the batch's rows. */
+/* As EACH_SLICE, for the source's rows. */
 #define EACH_SLICE_OF(slice, offer) for (Slice slice = first_slice_of(offer); !slice.is_over; next_slice(&slice))
 
 bool offer_rows(Offer *offer, const Slice *slice);
 
-/* Raises IndexError if any row was out of range. A GPU is waited for, unless such rows are skipped. */
-bool end_offer(Offer *offer);
+/* Raises what depended on the data. A GPU is waited for if there could be any such error. */
+static inline bool end_offer(Offer *offer) { return raise_findings(offer->call, offer->findings, offer->pass_count); }
 
 #endif

@@ -9,7 +9,7 @@ from .._arrays import download, upload
 from .._batches import take_points
 from .._columns import to_host as from_cupy
 from .._libraries import CUPY
-from .._native import Call, by_pixel, count, working_on
+from .._native import Call, aggregate, by_pixel, working_on
 from .._places import Place
 from .._ranges import Range
 from .._table import Table
@@ -86,5 +86,5 @@ def count_points(
     cells = shape if categories is None else (*shape, categories)
     with working_on(threads, x) as call:
         canvas, xs, ys = take_points(call, x, y, cells, x_range, y_range, x_axis, y_axis)
-        batch = by_pixel(call, canvas, xs, ys, values, category, None, out_of_range, "auto", "count")
-        return call.give(count(batch, cells))
+        source = by_pixel(call, canvas, xs, ys, category, None, out_of_range, "auto")
+        return aggregate(call, source, cells, (("count", values, "skip", None, None, None, 0),))[0]

@@ -4,6 +4,7 @@
  * CPU. */
 #include <dlfcn.h>
 #include <packmin/dense.h>
+#include <packmin/request.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -165,14 +166,37 @@ pkm_status pkm_clear(const pkm_context *context, const pkm_table *table, pkm_err
   FORWARD(clear, table->words, table, error);
 }
 
-pkm_status pkm_scatter(const pkm_context *context, const pkm_table *table, const pkm_batch *batch, pkm_column index,
-                       pkm_error *error) {
-  FORWARD(scatter, batch->values, table, batch, index, error);
+pkm_status pkm_aggregate_workspace_bytes(const pkm_context *context, const pkm_source *source,
+                                         const pkm_reduction *reductions, size_t count, size_t *bytes,
+                                         pkm_error *error) {
+  pkm_context on_cpu = *context;
+  on_cpu.device = PKM_CPU;
+  __typeof__(pkm_aggregate_workspace_bytes) *real;
+  *(void **)&real = dlsym(RTLD_NEXT, __func__);
+  return real(&on_cpu, source, reductions, count, bytes, error);
 }
 
-pkm_status pkm_points(const pkm_context *context, const pkm_table *table, const pkm_batch *batch,
-                      const pkm_canvas *canvas, pkm_column x, pkm_column y, pkm_error *error) {
-  FORWARD(points, x.data, table, batch, canvas, x, y, error);
+pkm_status pkm_aggregate(const pkm_context *context, const pkm_source *source, const pkm_reduction *reductions,
+                         size_t count, pkm_error *error) {
+  FORWARD(aggregate, reductions->values.data, source, reductions, count, error);
+}
+
+pkm_status pkm_fit_sums(const pkm_context *context, pkm_column values, uint64_t rows, uint32_t features,
+                        const uint8_t *valid, uint32_t *first_digit, uint32_t *digits, pkm_error *error) {
+  FORWARD(fit_sums, values.data, values, rows, features, valid, first_digit, digits, error);
+}
+
+pkm_status pkm_merge_sums(const pkm_context *context, const pkm_sums *sums, const pkm_sums *other, pkm_error *error) {
+  FORWARD(merge_sums, other->words, sums, other, error);
+}
+
+pkm_status pkm_carry_sums(const pkm_context *context, const pkm_sums *sums, pkm_error *error) {
+  FORWARD(carry_sums, sums->words, sums, error);
+}
+
+pkm_status pkm_decode_sums(const pkm_context *context, const pkm_sums *sums, const pkm_result *result,
+                           pkm_error *error) {
+  FORWARD(decode_sums, result->values, sums, result, error);
 }
 
 pkm_status pkm_merge(const pkm_context *context, const pkm_table *table, const pkm_table *other, uint64_t other_rows,
