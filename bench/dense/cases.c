@@ -31,7 +31,7 @@ static void add_cases(void) {
         job.rows = FULL_SIZE / job.columns;
         job.slots = job.rows * (job.is_scan ? job.columns : job.n);
         job.out_bytes = job.slots * job.value_bytes;
-        add_case(&DENSE, job, JOBS[j].name, INPUTS[job.input], job.input == RANDOM_VALUES);
+        add_case(&DENSE, job, JOBS[j].name, INPUTS[job.input], 1);
       }
     }
   }

@@ -14,18 +14,18 @@ static const struct {
 } JOBS[] = {
     {"f32-argmin-1", 1, 1, 1, PKM_F32, BY_INDEX, IN(UNIFORM) | IN(IMPROVING)},
     {"f32-argmin-1e3", 40, 25, 1, PKM_F32, BY_INDEX, IN(UNIFORM)},
-    {"f32-argmin-16K", 128, 128, 1, PKM_F32, BY_INDEX, FEW | IN(IMPROVING) | IN(SLOPE) | IN(POWER_LAW)},
+    {"f32-argmin-16K", 128, 128, 1, PKM_F32, BY_INDEX, HARD | IN(IMPROVING) | IN(POWER_LAW)},
     {"f32-argmin-128K", 512, 256, 1, PKM_F32, BY_INDEX, IN(UNIFORM) | IN(SORTED)},
     {"f32-argmin-1M", 1024, 1024, 1, PKM_F32, BY_INDEX, SELECTED},
     {"f32-argmin-i64-1e6", 1000, 1000, 1, PKM_F32, BY_LONG_INDEX, IN(UNIFORM) | IN(SLOPE)},
     {"f32-points-1M", 1024, 1024, 1, PKM_F32, BY_PIXEL, IN(UNIFORM) | IN(GAUSSIAN) | IN(CITIES) | IN(TERRAIN)},
     {"f32-points-1920x1080", 1920, 1080, 1, PKM_F32, BY_PIXEL, IN(UNIFORM) | IN(TERRAIN_SCAN)},
     {"f64-argmin-1M", 1024, 1024, 1, PKM_F64, BY_INDEX, HARD},
-    {"f32-top4-1M", 1024, 1024, 4, PKM_F32, BY_INDEX, HARD | IN(IMPROVING) | IN(POWER_LAW)},
+    {"f32-top4-1M", 1024, 1024, 4, PKM_F32, BY_INDEX, SELECTED},
     {"f32-points-top4-1M", 1024, 1024, 4, PKM_F32, BY_PIXEL, IN(UNIFORM) | IN(GAUSSIAN)},
     {"f64-top4-1M", 1024, 1024, 4, PKM_F64, BY_INDEX, IN(UNIFORM) | IN(SPARSE_70) | IN(SLOPE)},
     {"f32-top16-1M", 1024, 1024, 16, PKM_F32, BY_INDEX, IN(UNIFORM) | IN(BLOBS) | IN(SPARSE_70) | IN(SLOPE)},
-    {"f32-argmin-8M", 4096, 2048, 1, PKM_F32, BY_INDEX, FEW | IN(SPARSE_70) | IN(SLOPE)},
+    {"f32-argmin-8M", 4096, 2048, 1, PKM_F32, BY_INDEX, HARD},
     {"f32-argmin-64M", 8192, 8192, 1, PKM_F32, BY_INDEX, FEW | IN(SLOPE)},
 };
 
@@ -33,7 +33,7 @@ static const struct {
   uint64_t rows;
   unsigned inputs;
 } SIZES[] = {{10000, FEW},   {100000, FEW},         {1000000, SELECTED},          {10000000, SELECTED},
-             {100000000, 0}, {FULL_SIZE, SELECTED}, {10 * FULL_SIZE, IN(UNIFORM)}};
+             {100000000, IN(UNIFORM)}, {FULL_SIZE, SELECTED}, {10 * FULL_SIZE, IN(UNIFORM)}};
 
 extern const suite KEYED;
 
