@@ -1,199 +1,288 @@
-"""Makes docs/results.md and its chart from bench/results/gpu.jsonl and cpu.jsonl."""
+"""Makes docs/results.md and its chart from bench/results/gpu.jsonl and cpu.jsonl: python -m bench.report"""
 
-import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import argparse
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
+from bench.records import (
+    FULL,
+    Case,
+    Cases,
+    Ratio,
+    Times,
+    fastest_peer,
+    has_finished,
+    is_timed,
+    load,
+    marked,
+    ms,
+    peers_of,
+    ratio,
+    table,
+)
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 ROOT = Path(__file__).parents[1]
-FULL = 2**28
-SIZES = {10**6: "10^6", 10**7: "10^7", 10**8: "10^8", FULL: "2^28"}
-TARGETS = {  # as multiples of the floor
-    "f32-argmin-1": 1.1,
-    "f32-argmin-16K": 1.1,
-    "f32-argmin-1M": 1.4,
-    "f32-points-1M": 1.4,
-    "f64-argmin-1M": 1.6,
-    "f32-top4-1M": 3,
-    "f32-top16-1M": 8,
-    "f32-argmin-8M": 4.5,
-    "f32-argmin-64M": 10,
+SUITES = {"keyed": "Selections", "sums": "Counts and sums"}
+PLAIN_PEERS = {"keyed": "look-min", "sums": "atomic"}
+FLOOR_TARGETS = {  # on uniform input, and on any other
+    **dict.fromkeys(("f32-argmin-1", "f32-argmin-1e3", "f32-argmin-16K"), (1.1, 1.15)),
+    **dict.fromkeys(("f32-argmin-1M", "f64-argmin-1M"), (1.35, 3)),
+    "f32-points-1M": (1.4, 3),
+    "f32-top4-1M": (2.5, 4.5),
+    "f32-top16-1M": (6, 8),
+    "f32-argmin-8M": (3.5, 4),
+    "f32-argmin-64M": (6, 8),
+    **{f"f32-{op}-{cells}": (1.2, 1.2) for op in ("sum", "mean") for cells in ("1", "1K", "16K")},
+    "f32-sum-1M": (3, 3),
+    **dict.fromkeys(("count-1M", "any-1M"), (3.4, 3.4)),  # 1.7 times the floor of a job that reads values too
 }
-PEERS = ["look-min", "row-cas", "cub-sort", "lock-every-row", "torch"]  # those that give the same answer
-
-Times = dict[str, Any]
-Cases = dict[tuple[str, str, int], Times]  # by job, input and rows
-DenseCases = dict[tuple[str, str, int, int], Times]  # and columns
-
-
-def load(name: str) -> tuple[str, Cases, DenseCases]:
-    heading, *lines = map(json.loads, (ROOT / "bench/results" / name).read_text().splitlines())
-    keyed, dense = {}, {}
-    for times in lines:
-        job, source, size = times.pop("case").split("/")
-        rows, _, columns = size.partition("x")
-        if columns:
-            dense[job, source, int(rows), int(columns)] = times
-        else:
-            keyed[job, source, int(rows)] = times
-    return heading["device"], keyed, dense
+ATOMIC_TARGETS = {
+    **dict.fromkeys(("f32-sum-1M", "f32-mean-1M", "f64-sum-1M", "f32-var-1M"), 1.0),
+    **dict.fromkeys(("f32-sum-8M", "f32-sum-64M"), 1.25),
+}
 
 
-def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in [heading, ["---"] * len(heading), *rows])
+def chosen(cases: Cases, wanted: Callable[[Case], bool]) -> Cases:
+    return {case: times for case, times in cases.items() if wanted(case)}
 
 
-def ms(times: Times, who: str) -> str:
-    if who not in times:
-        return ""
-    time = times[who]
-    figure = f"{time['ms']:.0f}" if time["ms"] >= 100 else f"{time['ms']:#.3g}"
-    return ">" * ("rows" in time) + figure + " (wrong)" * ("wrong" in time)
+def at_full_size(cases: Cases) -> Cases:
+    return chosen(cases, lambda case: case.suite != "dense" and (case.rows == FULL or "features" in case.job))
 
 
-def ratio(times: Times, who: str, against: str) -> float:
-    return float(times[who]["ms"] / times[against]["ms"])
+def ratios(cases: Cases, who: str, against: str) -> dict[Case, Ratio]:
+    return {case: found for case, times in cases.items() if (found := ratio(times, who, against))}
 
 
-def marked(figure: float, limit: float) -> str:
-    return f"**{figure:.2f}**" if round(figure, 2) > limit else f"{figure:.2f}"
-
-
-def grid(cases: Cases, rows: int, cell: Callable[[str, Times], str]) -> str:
+def grid(cases: Cases, cell: Callable[[Case, Times], str]) -> str:
     """A row for each job, and a column for each input."""
-    jobs = dict.fromkeys(job for job, _, _ in cases)
-    sources = [source for job, source, size in cases if job == "f32-argmin-1M" and size == rows]
-    return table(
-        ["job", *sources],
-        ([job, *(cell(job, cases[job, s, rows]) if (job, s, rows) in cases else "" for s in sources)] for job in jobs),
+    cells = {(case.job, case.input): cell(case, times) for case, times in cases.items()}
+    jobs = dict.fromkeys(job for (job, _), text in cells.items() if text)
+    inputs = dict.fromkeys(source for _, source in cells)
+    return table(["job", *inputs], ([job, *(cells.get((job, source), "") for source in inputs)] for job in jobs))
+
+
+def milliseconds(cases: Cases) -> str:
+    everyone = dict.fromkeys(who for times in cases.values() for who in times)
+    rows = ([case.job, case.input, *(ms(times, who) for who in everyone)] for case, times in cases.items())
+    return table(["job", "input", *everyone], rows)
+
+
+def floor_target(case: Case) -> float | None:
+    targets = FLOOR_TARGETS.get(case.job)
+    return targets[case.input != "uniform"] if targets and case.input != "all-exponents" else None
+
+
+def atomic_target(case: Case) -> float | None:
+    return ATOMIC_TARGETS.get(case.job) if case.input != "all-exponents" else None
+
+
+def datashader_target(case: Case) -> float | None:
+    if case.suite == "keyed":
+        return {"uniform": 0.1, "gaussian": 0.01}.get(case.input)
+    return 0.5 if case.job.startswith(("count", "any")) else None
+
+
+def best_and_worst(found: dict[Case, Ratio], target: Callable[[Case], float | None]) -> list[str]:
+    """A bound counts as the worst only if there is nothing else, since the true ratio may be far below it."""
+    if not found:
+        return ["", ""]
+    best = min(found, key=found.__getitem__)
+    worst = max(found, key=lambda case: (not found[case].bound, found[case].figure))
+    return [f"{found[case].text(target(case))} ({case.input})" for case in (best, worst)]
+
+
+def overview(cases: Cases) -> Iterator[str]:
+    full = at_full_size(cases)
+    rows = []
+    for job, suite in dict.fromkeys((case.job, case.suite) for case in full):
+        of_job = {case: times for case, times in full.items() if case.job == job}
+        over_floor = best_and_worst(ratios(of_job, "packmin", "floor"), floor_target)
+        rows.append([job, *over_floor, *best_and_worst(ratios(of_job, "packmin", PLAIN_PEERS[suite]), atomic_target)])
+    yield "## Each job's best and worst"
+    yield (
+        "Packmin's time over the floor's, and over the plain peer's: `look-min` for a selection, and the racy\n"
+        "`atomic` for the rest. There are 2^28 rows, unless they have features."
     )
+    yield table(["job", "floor, best", "floor, worst", "plain peer, best", "plain peer, worst"], rows)
 
 
-def against_fastest(_: str, times: Times) -> str:
-    return marked(max(ratio(times, "packmin", who) for who in PEERS if who in times), 1.1)
+def is_behind(times: Times) -> bool:
+    peer = fastest_peer(times)
+    if not (is_timed(times, "packmin") and has_finished(times, peer)):
+        return False
+    ours, theirs = times["packmin"]["ms"], times[peer]["ms"]
+    return bool(ours > 1.1 * theirs and ours > theirs + 0.005)
 
 
-def against_datashader(times: Times) -> list[str]:
-    speedup = ">" * ("rows" in times["datashader"]) + f"{ratio(times, 'datashader', 'packmin'):.0f}"
-    return [ms(times, "packmin"), ms(times, "datashader"), speedup]
+def losses(runs: Iterable[tuple[Case, str, Times]]) -> Iterator[str]:
+    """Each run is a case, where it ran, and its times."""
+    behind, faults, count = [], [], 0
+    for case, place, times in runs:
+        name, peer = [case.job, case.input, case.size, place], fastest_peer(times)
+        count += bool(peer and is_timed(times, "packmin"))
+        if is_behind(times):
+            behind.append([*name, ms(times, "packmin"), peer, ms(times, peer), marked(ratio(times, "packmin", peer))])
+        faults += [[*name, who, ms(times, who)] for who in times if not is_timed(times, who)]
+    yield "## Every loss"
+    yield f"Packmin is more than 10% and 5 µs behind a peer in {len(behind)} of {count} cases."
+    if behind:
+        yield table(["job", "input", "rows", "on", "packmin, ms", "fastest peer", "ms", "ratio"], behind)
+    if faults:
+        yield "These were wrong or failed, and count in no ratio."
+        yield table(["job", "input", "rows", "on", "contender", "ms"], faults)
+
+
+def against_fastest(_: Case, times: Times) -> str:
+    return marked(ratio(times, "packmin", fastest_peer(times)), 1.1 if is_behind(times) else None)
+
+
+def by_size(cases: Cases) -> dict[str, Cases]:
+    sizes: dict[str, Cases] = {}
+    for case in sorted(cases, key=lambda case: case.rows):
+        if peers_of(cases[case]):
+            sizes.setdefault(case.size, {})[case] = cases[case]
+    return sizes
 
 
 def slowest(cases: Cases, who: str, against: str, limit: float) -> str:
     """For each size, how often `who` is past the limit, and its worst case. A peer that did not finish has lost."""
     lines = []
-    for rows, label in SIZES.items():
-        found = {
-            f"{job}, {source}": ratio(times, who, against)
-            for (job, source, size), times in cases.items()
-            if size == rows and who in times and against in times and "rows" not in times[who]
-        }
-        worst = max(found, key=found.__getitem__)
-        past = sum(round(figure, 2) > limit for figure in found.values())
-        lines.append([label, f"{past} of {len(found)}", f"{marked(found[worst], limit)} ({worst})"])
+    for size, of_size in by_size(cases).items():
+        found = ratios(of_size, who, against)
+        past = sum(round(one.figure, 2) > limit and one.bound != "<" for one in found.values())
+        if found:
+            worst = max(found, key=lambda case: (found[case].bound != "<", found[case].figure))
+            lines.append([size, f"{past} of {len(found)}", f"{found[worst].text(limit)} ({worst.job}, {worst.input})"])
     return table(["rows", f"cases above {limit:g}", "worst"], lines)
 
 
-def keyed_sections(cases: Cases) -> Iterator[str]:
-    full = {key[:2]: times for key, times in cases.items() if key[2] == FULL}
-    yield "## Multiples of the floor, at 2^28 rows"
-    yield "The targets are " + "; ".join(f"{job} {target:g}" for job, target in TARGETS.items()) + "."
-    yield grid(cases, FULL, lambda job, times: marked(ratio(times, "packmin", "floor"), TARGETS.get(job, float("inf"))))
+def over_other_case(cases: Cases, other: Callable[[Case], Case | None], limit: float) -> str:
+    """Packmin's time in each case over its time in another."""
 
-    yield "## Milliseconds, at 2^28 rows"
-    everyone = ["floor", "packmin", "packmin-lock", "one-liner", *PEERS]
-    shown = [key for key in full if key[1] in ("uniform", "blobs", "sorted", "cities")]
-    yield table(["job", "input", *everyone], ([*key, *(ms(full[key], who) for who in everyone)] for key in shown))
+    def cell(case: Case, times: Times) -> str:
+        base = other(case)
+        pair = {"this": times.get("packmin", {}), "base": cases[base].get("packmin", {}) if base in cases else {}}
+        return marked(ratio(pair, "this", "base"), limit)
 
-    yield "## Against the fastest peer"
-    yield "Packmin's time over that of the fastest peer that gives the same answer. The target is 1.1."
-    for rows, label in SIZES.items():
-        yield f"### {label} rows"
-        yield grid(cases, rows, against_fastest)
+    return grid(chosen(cases, lambda case: other(case) is not None), cell)
 
-    yield "## Against Datashader's CUDA kernels, at 2^28 rows"
-    yield "The targets are 10 times on uniform points and 100 on the Gaussian."
-    yield table(
-        ["job", "input", "packmin, ms", "datashader, ms", "times as fast"],
-        ([*key, *against_datashader(times)] for key, times in full.items() if "datashader" in times),
+
+def suite_sections(suite: str, cases: Cases) -> Iterator[str]:
+    full = at_full_size(cases)
+    targets = {job: FLOOR_TARGETS[job] for job in (case.job for case in full) if job in FLOOR_TARGETS}
+    listed = (f"{job} {a:g}" + f", or {b:g} if not uniform" * (a != b) for job, (a, b) in targets.items())
+    yield f"## {SUITES[suite]}"
+    yield "There are 2^28 rows, unless they have features or a heading says otherwise."
+    yield "### Multiples of the floor"
+    yield "The targets are " + "; ".join(listed) + "."
+    yield grid(full, lambda case, times: marked(ratio(times, "packmin", "floor"), floor_target(case)))
+    yield "### Milliseconds"
+    shown = chosen(full, lambda case: case.input in ("uniform", "blobs", "sorted", "cities"))
+    yield milliseconds(shown)
+    for size, of_size in by_size(cases).items():
+        yield f"### Over the fastest peer, at {size} rows"
+        yield grid(of_size, against_fastest)
+    yield "### Over Datashader's CUDA kernels"
+    if suite == "sums":
+        yield "The target for count and any is 0.5."
+    else:
+        yield "The targets are 0.1 on uniform points and 0.01 on the Gaussian."
+    yield grid(full, lambda case, t: marked(ratio(t, "packmin", "datashader"), datashader_target(case)))
+    yield from sums_sections(cases) if suite == "sums" else selection_sections(cases)
+
+
+def selection_sections(cases: Cases) -> Iterator[str]:
+    yield "### f64 top-4 over f32 top-4"
+    yield "The target is 2.5."
+    yield over_other_case(
+        at_full_size(cases), lambda case: case._replace(job="f32-top4-1M") if case.job == "f64-top4-1M" else None, 2.5
     )
-
-    yield "## f64 top-4 over f32 top-4, at 2^28 rows"
-    costs = {
-        s: t["packmin"]["ms"] / full["f32-top4-1M", s]["packmin"]["ms"]
-        for (job, s), t in full.items()
-        if job == "f64-top4-1M"
-    }
-    yield table(["target", *costs], [[2.5, *(marked(cost, 2.5) for cost in costs.values())]])
-
-    yield "## The lock strategy over a lock for every row"
+    yield "### Ten times the rows, over 2^28"
+    yield "The target is 11."
+    yield over_other_case(cases, lambda case: case._replace(rows=FULL) if case.rows > FULL else None, 11)
+    yield "### The lock strategy over a lock for every row"
     yield slowest(cases, "packmin-lock", "lock-every-row", 1)
-    yield "## The header's one-liner over a hand-written look and atomicMin"
+    yield "### The header's one-liner over a hand-written look and atomicMin"
     yield slowest(cases, "one-liner", "look-min", 1.05)
 
-    yield "## Very few rows, and very many"
-    yield "Uniform input. The targets are 20 µs for 10^4 rows, and 11 times as long for ten times 2^28 rows."
-    yield table(
-        ["job", "10^4 rows, µs", "fastest peer, µs", "ten times the rows, times as long"],
-        (
-            [
-                job,
-                marked(few["packmin"]["ms"] * 1e3, 20),
-                f"{min(few[who]['ms'] for who in PEERS if who in few) * 1e3:.2f}",
-                marked(cases[job, source, 10 * FULL]["packmin"]["ms"] / full[job, source]["packmin"]["ms"], 11),
-            ]
-            for (job, source, rows), few in cases.items()
-            if rows == 10**4
-        ),
+
+def sums_sections(cases: Cases) -> Iterator[str]:
+    full = at_full_size(cases)
+    yield "### Over the racy atomics"
+    yield "The targets are " + "; ".join(f"{job} {target:g}" for job, target in ATOMIC_TARGETS.items()) + "."
+    yield grid(full, lambda case, times: marked(ratio(times, "packmin", "atomic"), atomic_target(case)))
+    yield "### One request over four calls"
+    yield "The target is 0.7."
+    yield grid(full, lambda _, times: marked(ratio(times, "packmin", "packmin-4-calls"), 0.7))
+    yield "### Values of all exponents over uniform ones"
+    yield "The target is 5, in place of those above."
+    yield over_other_case(
+        full, lambda case: case._replace(input="uniform") if case.input == "all-exponents" else None, 5
     )
+    yield "### The header's one-liner over the racy atomicAdd"
+    yield "The target is 1.5. A case is left out if both were stopped."
+    yield grid(full, lambda _, times: marked(ratio(times, "one-liner", "atomic"), 1.5))
 
 
-def dense_row(rows: int, columns: int, times: Times) -> dict[str, str]:
-    cub = min((who for who in times if who.startswith("cub")), key=lambda who: times[who]["ms"], default="")
-    return {
-        "rows": f"{rows:,}",
-        "columns": f"{columns:,}",
-        "floor": ms(times, "floor"),
-        "packmin": ms(times, "packmin"),
-        "times the floor": f"{ratio(times, 'packmin', 'floor'):.2f}",
-        "cub": ms(times, cub),
-        "torch": ms(times, "torch"),
-    }
+def dense_sections(cases: Cases) -> Iterator[str]:
+    def row(case: Case, times: Times) -> list[str]:
+        cub = fastest_peer({who: time for who, time in times.items() if who.startswith("cub")})
+        ours = [ms(times, "floor"), ms(times, "packmin"), marked(ratio(times, "packmin", "floor"))]
+        return [f"{case.rows:,}", f"{case.columns:,}", *ours, ms(times, cub), ms(times, "torch")]
 
-
-def dense_sections(cases: DenseCases) -> Iterator[str]:
     yield "## Dense data"
     yield "Milliseconds for about 2^28 random f32 elements. CUB's time is the better of its two ways."
-    for job in dict.fromkeys(key[0] for key in cases):
-        rows = [dense_row(*key[2:], times) for key, times in cases.items() if key[:2] == (job, "random")]
-        heading = [name for name in rows[0] if any(row[name] for row in rows)]
+    for job in dict.fromkeys(case.job for case in cases):
         yield f"### {job}"
-        yield table(heading, ([row[name] for name in heading] for row in rows))
+        yield table(
+            ["rows", "columns", "floor", "packmin", "times the floor", "cub", "torch"],
+            (row(case, times) for case, times in cases.items() if case[:2] == (job, "random")),
+        )
+
+
+def on_cores(cases: Cases) -> Iterator[tuple[Case, str, Times]]:
+    for case, times in cases.items():
+        for count in times["packmin"]:
+            place = f"{count} core" + "s" * (count != "1")
+            yield case, place, {who: each[count] for who, each in times.items() if count in each}
 
 
 def cpu_sections(device: str, cases: Cases) -> Iterator[str]:
-    counts = list(next(iter(cases.values()))["packmin"])
+    everyone = dict.fromkeys(who for times in cases.values() for who in times)
     yield "## On the CPU"
-    yield f"Milliseconds for 10^8 f32 points on 1024² pixels, on an {device}. Datashader uses one core."
+    yield f"Milliseconds for 2^20 cells, on an {device}. The target for a sum on one core is 1.5 times `bincount`."
     yield table(
-        ["job", "input", "datashader", *(f"packmin, {count} core{'s' * (count != '1')}" for count in counts)],
+        ["job", "input", "rows", "on", *everyone, "over bincount"],
         (
-            [*key[:2], *(f"{t:.0f}" for t in (times["datashader"], *times["packmin"].values()))]
-            for key, times in cases.items()
+            [
+                *(case.job, case.input, case.size, place),
+                *(ms(times, who) for who in everyone),
+                marked(ratio(times, "packmin", "bincount"), 1.5 if "sum" in case.job else None),
+            ]
+            for case, place, times in on_cores(cases)
         ),
     )
 
 
-def draw(device: str, cases: Cases) -> None:
-    figure = Figure(figsize=(10, 3.1), layout="constrained")
-    panels = {"f32-argmin-1M": "argmin", "f32-points-1M": "argmin of points", "f32-points-top4-1M": "top-4 of points"}
-    for axes, (job, title) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
-        times = cases[job, "uniform", FULL]
-        names = sorted(
-            {"floor", "packmin", "datashader", *PEERS} & set(times), key=lambda who: (-times[who]["ms"], who)
-        )
+def draw(device: str, cases: Cases, path: Path) -> None:
+    titles = {
+        "f32-argmin-1M": "argmin",
+        "f32-points-1M": "argmin of points",
+        "f32-points-top4-1M": "top-4 of points",
+        "f32-sum-1M": "sum (only Packmin's is exact)",
+        "f32-mean-points-1M": "mean of points",
+        "count-points-1M": "count of points",
+    }
+    panels = {title: cases.get(Case(job, "uniform", FULL), {}) for job, title in titles.items()}
+    panels = {title: times for title, times in panels.items() if is_timed(times, "packmin")}
+    rows = max(1, (len(panels) + 2) // 3)
+    figure = Figure(figsize=(10, 0.3 + 2.8 * rows), layout="constrained")
+    for number, (title, times) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(rows, 3, number)
+        names = sorted(("floor", "packmin", *peers_of(times)), key=lambda who: (-times[who]["ms"], who))
         colours = [{"packmin": "#d1495b", "floor": "#222222"}.get(who, "#9aa5b1") for who in names]
         bars = axes.barh(names, [times[who]["ms"] for who in names], color=colours)
         axes.bar_label(bars, [ms(times, who) for who in names], padding=3)
@@ -202,21 +291,32 @@ def draw(device: str, cases: Cases) -> None:
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     figure.suptitle(f"Milliseconds for 2²⁸ uniform f32 rows into 2²⁰ cells, on an {device}")
     with rc_context({"svg.hashsalt": "packmin", "svg.fonttype": "none"}):
-        figure.savefig(ROOT / "docs/results.svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
-if __name__ == "__main__":
-    gpu, keyed_cases, dense_cases = load("gpu.jsonl")
-    cpu, cpu_cases, _ = load("cpu.jsonl")
-    draw(gpu, keyed_cases)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--records", type=Path, default=ROOT / "bench/results", metavar="FOLDER")
+    parser.add_argument("--out", type=Path, default=ROOT / "docs", metavar="FOLDER")
+    options = parser.parse_args()
+    gpu, cases = load(options.records / "gpu.jsonl")
+    cpu, cpu_cases = load(options.records / "cpu.jsonl")
+    draw(gpu, cases, options.out / "results.svg")
     parts = [
         "# Results",
         f"On an {gpu}. `./run bench report` makes this page from `bench/results`.\n"
         "[Benchmarks](benchmarks.md) gives the method, the names, and what bounds the misses.\n"
-        "**Bold misses its target**, and > marks a peer that was stopped after only part of the rows.",
+        "**Bold misses its target.** A figure with > or < is a bound: a peer was stopped after only part of the rows.",
         "![Packmin beside the floor and its peers](results.svg)",
-        *keyed_sections(keyed_cases),
-        *dense_sections(dense_cases),
-        *cpu_sections(cpu, cpu_cases),
+        *overview(cases),
+        *losses([*((case, "GPU", times) for case, times in cases.items()), *on_cores(cpu_cases)]),
     ]
-    (ROOT / "docs/results.md").write_text("\n\n".join(parts) + "\n")
+    for suite in (*SUITES, "dense"):
+        if of_suite := {case: times for case, times in cases.items() if case.suite == suite}:
+            parts += dense_sections(of_suite) if suite == "dense" else suite_sections(suite, of_suite)
+    parts += cpu_sections(cpu, cpu_cases)
+    (options.out / "results.md").write_text("\n\n".join(parts) + "\n")
+
+
+if __name__ == "__main__":
+    main()

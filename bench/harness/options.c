@@ -12,7 +12,8 @@ static const char USAGE[] =
     "  --contenders REGEX  time the floor and those whose whole name matches, as in 'packmin|atomic.*'\n"
     "  --no-peers          time the floor, and Packmin with default options\n"
     "  --patience MS       let a prefix of the rows take this much longer before its peer is stopped\n"
-    "  --hang SECONDS      give up on a contender that takes this long over one case; by default 5\n"
+    "  --hang SECONDS      give up on a contender that takes this long over one case; by default 5, or 20 with a "
+    "baseline\n"
     "  --cities FILE       from bench/keyed/real_data.py; without it, that input is left out\n"
     "  --terrain FILE      likewise\n"
     "  --json FILE         also write the results there, one JSON object a line\n"
@@ -59,7 +60,7 @@ void read_options(int argc, char **argv, bench_options *options) {
   const char *only = "";
   const char *contenders = ".*";
   const char *json = "/dev/null";
-  *options = (bench_options){.hang_seconds = 5};
+  *options = (bench_options){0};
   for (int flag; (flag = getopt_long(argc, argv, "", known, NULL)) != -1;) {
     if (flag == 's') suites = optarg;
     if (flag == 'o') only = optarg;
@@ -76,6 +77,7 @@ void read_options(int argc, char **argv, bench_options *options) {
     if (flag == '?') errx(2, "bad flag\n%s", USAGE);
   }
   if (optind < argc) errx(2, "%s is not a flag\n%s", argv[optind], USAGE);
+  if (!options->hang_seconds) options->hang_seconds = options->baseline ? 20 : 5;
   if (!options->build_count) options->builds[options->build_count++] = &LINKED_LIBRARY;
   compile(&options->suites, suites, 1);
   compile(&options->only, only, 0);

@@ -32,8 +32,13 @@ static const struct {
 static const struct {
   uint64_t rows;
   unsigned inputs;
-} SIZES[] = {{10000, FEW},   {100000, FEW},         {1000000, SELECTED},          {10000000, SELECTED},
-             {100000000, IN(UNIFORM)}, {FULL_SIZE, SELECTED}, {10 * FULL_SIZE, IN(UNIFORM)}};
+} SIZES[] = {{10000, FEW},
+             {100000, FEW},
+             {1000000, SELECTED},
+             {10000000, SELECTED},
+             {100000000, IN(UNIFORM)},
+             {FULL_SIZE, SELECTED},
+             {10 * FULL_SIZE, IN(UNIFORM)}};
 
 extern const suite KEYED;
 

@@ -220,7 +220,9 @@ def run_case(job: Job, rows: Rows, few_rows: Rows, core_counts: list[int]) -> di
 def main() -> int:
     usable = len(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="", metavar="REGEX", help="time the cases whose name, job/input/rows, matches")
+    parser.add_argument(
+        "--only", default="", metavar="REGEX", help="time the cases whose name, job/input/rows, matches"
+    )
     parser.add_argument("--rows", type=int, default=10**8)
     parser.add_argument("--cores", type=int, nargs="+", default=sorted({1, min(4, usable), usable}))
     options = parser.parse_args()
