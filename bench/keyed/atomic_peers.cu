@@ -15,10 +15,11 @@ static Item *cleared(bench_job &job, u64 count) {
   return items;
 }
 
-// Calls atomicMin only if a look through L1 shows that the word may win. A stale look is too high, and so does no harm.
+// Calls atomicMin only if a look shows that the word may win. A plain load goes through L1, and if it is stale it is
+// too high, which does no harm.
 template <bool BY_WARP, class Word>
 static __device__ __forceinline__ void look_and_min(Word *table, unsigned cell, Word word) {
-  if (word >= __ldca(table + cell)) return;
+  if (word >= table[cell]) return;
   if (!BY_WARP || combine_in_warp(cell, word, [](Word a, Word b) { return min(a, b); })) atomicMin(table + cell, word);
 }
 
@@ -42,9 +43,9 @@ struct LookAndMin {
       each_row<float, OP>(job, [=] __device__(unsigned cell, float value, unsigned row) {
         u64 *slots = table + (u64)cell * n;
         u64 word = pack(value, row);
-        if (word >= __ldca(slots + n - 1)) return;
+        if (word >= slots[n - 1]) return;
         unsigned i = 0;
-        while (i < n - 1 && __ldca(slots + i) < word) i++;
+        while (i < n - 1 && slots[i] < word) i++;
         for (; i < n && word != ~0ULL; i++) word = max(word, atomicMin(slots + i, word));
       });
     }
