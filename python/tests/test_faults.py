@@ -13,6 +13,7 @@ import packmin
 import programs
 from kinds import host
 from packmin import _memory
+from packmin._table import add_to_tables
 
 MIB = 2**20
 
@@ -61,6 +62,28 @@ def test_an_interrupted_add_has_the_rows_below_next_row_and_can_go_on(source, fi
     assert table.result()[1].tolist() == [[table.next_row - 1, -1]]
     add(table.next_row - first_row)
     assert (table.result()[1].tolist(), table.next_row) == ([[first_row + rows - 1, -1]], first_row + rows)
+
+
+def test_an_interrupted_add_leaves_tables_of_sums_with_the_same_rows():
+    rows = 3 * 2**21
+    zeros, ones = np.zeros(rows, np.uint8), np.ones(rows, np.float32)
+    tables = packmin.Table(2**16, np.float32, "sum"), packmin.Table(2**16, None, "count")
+
+    def add(start):
+        groups = packmin.by_index(zeros[start:], 2**16, threads=1)
+        add_to_tables(groups, [(tables[0], ones[start:]), (tables[1], None)])
+
+    interrupt_once(lambda: tables[0].next_row, lambda: add(0))
+    done = tables[0].next_row
+    assert 0 < done < rows
+    assert [table.result()[0] for table in tables] == [done, done]
+    add(done)
+    assert [table.result()[0] for table in tables] == [rows, rows]
+
+
+def test_a_one_shot_sum_sees_ctrl_c():
+    """It would run for many minutes."""
+    interrupt_once(lambda: True, packmin.by_offsets([0, 2**38]).count)
 
 
 def test_an_interrupted_merge_has_raised_next_row_and_can_be_repeated():
@@ -207,6 +230,9 @@ def machine(tmp_path, monkeypatch):
     [
         lambda table: packmin.scatter([0], np.float32([1]), 3 * MIB),
         lambda table: packmin.points([0], [0], np.float32([1]), (3, MIB)),
+        lambda table: packmin.by_index([0], MIB).var(np.float32([1])),
+        lambda table: packmin.by_index(pa.chunked_array([[0], [0]]), MIB).sum([1e-300, 1e300]),
+        lambda table: packmin.Table(2 * MIB, float, "sum"),
         lambda table: table.result(),
         lambda table: table.add([0], np.float32([1]), first_row=2**32),
         lambda table: table.merge(table, 2**32),
@@ -222,6 +248,28 @@ def test_outputs_that_do_not_fit_together_are_refused_before_any_work(machine, c
     with pytest.raises(MemoryError, match=r"needs [\d,]+ bytes of memory.*, but cpu has 33,554,432"):
         call(table)
     assert (table.next_row, table.words.shape) == (0, (3 * MIB,))
+
+
+def test_a_table_that_has_no_room_for_more_digits_is_unchanged(machine):
+    table, other, count = (packmin.Table(MIB // 8, float, op) for op in ("sum", "sum", "count"))
+    table.add([0], [1.0])
+    other.add([0], [1e-300])
+    machine(32)
+    for call in (
+        lambda: table.add(pa.chunked_array([[0], [1]]), [1.0, 1e300]),
+        lambda: add_to_tables(packmin.by_index([0], MIB // 8), [(count, [1e300]), (table, [1e300])]),
+        lambda: table.merge(other),
+    ):
+        with pytest.raises(MemoryError, match="the table, with more digits, needs"):
+            call()
+        assert (table.result()[:2].tolist(), table.next_row, count.result()[0]) == ([1, 0], 1, 0)
+
+
+def test_a_long_sum_of_every_magnitude_needs_no_plane_for_each(machine):
+    values = np.zeros(2**22 + 1)
+    values[:3] = 1e300, 1e-300, -1e300
+    machine(128)
+    assert packmin.by_index(np.zeros(len(values), np.uint8), MIB // 2).sum(values)[0] == 1e-300
 
 
 @pytest.mark.parametrize(
@@ -274,7 +322,7 @@ def test_work_follows_the_data_and_not_the_shape(xp):
 
 def test_calls_and_refusals_leak_nothing():
     index, values, masked = np.zeros(4, int), np.arange(4.0), np.ma.array(np.ones((4, 2), bool), mask=np.eye(4, 2))
-    table = packmin.Table((1, 1), float)
+    table, sums = packmin.Table((1, 1), float), packmin.Table(1, float, "var")
 
     def work():
         packmin.lookup(packmin.scatter(index, masked, 1, fill=1)[1], values, fill=2)
@@ -282,6 +330,11 @@ def test_calls_and_refusals_leak_nothing():
         table.add_points(values, values, values, (0, 4), (0, 4))
         table.merge(packmin.Table.from_words(table.words, float))
         table.result()
+        sums.add(index, values)
+        sums.all_reduce(np.copy)
+        for last in (("min", masked), ("sum", index + 2**62), ("sum", None)):
+            with contextlib.suppress(OverflowError, ValueError):
+                packmin.by_offsets([0, 4]).agg(a=("std", values, {"fill": 1}), b=last)
         for refused in ({"op": "x"}, {"size": -1}, {"valid": index}, {"index": index + 1}, {"fill": "x"}):
             with contextlib.suppress(IndexError, TypeError, ValueError):
                 packmin.scatter(**{"index": index, "values": values, "size": 1} | refused)

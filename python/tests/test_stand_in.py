@@ -62,6 +62,82 @@ winner(*on(0))
     assert printed == [*one_shot(0, 1), "finish on gpu 0, stream 1", *one_shot(0, 1)]
 
 
+@pytest.mark.parametrize(
+    ("call", "waits"),
+    [
+        ("skipping.agg(a=('sum', floats), b=('count', None), c=('var', longs), d=('min', floats))", False),
+        ("skipping.sum(index32)", False),
+        ("skipping.sum(longs, dtype=float)", False),
+        ("skipping.count(dtype='u1')", False),
+        ("offsets.mean(floats)", False),
+        ("skipping.sum(longs)", True),
+        ("skipping.sum(index32, dtype='i4')", True),
+        ("packmin.by_index(longs, 1).sum(floats)", True),
+    ],
+)
+def test_a_grouping_waits_only_for_an_error_that_could_be(lines_of, call, waits):
+    printed = lines_of(f"""
+(longs, floats), index32 = on(1), cupy.asarray(np.int32([0, 0]), gpu=1)
+skipping, offsets = packmin.by_index(longs, 1, out_of_range="skip"), packmin.by_offsets(cupy.asarray([0, 2], gpu=1))
+say("start")
+{call}
+""")
+    assert printed == [*one_shot(1, 1), *["finish on gpu 1, stream 1"] * waits]
+
+
+def test_a_grouping_is_ordered_against_the_stream_that_it_was_made_on_and_stays_on_its_gpu(lines_of):
+    printed = lines_of("""
+cupy.state.stream = 5
+groups = packmin.by_index(on(0)[0], 1, out_of_range="skip")
+on_other = on(1)[1]
+packmin.scatter(*on(1), 1)
+cupy.state.stream = 7
+say("start")
+say(groups.sum(on(0)[1]).host)
+try: groups.sum(on_other)
+except ValueError as error: say(error)
+""")
+    refusal = "index is on cuda:0, but the other arrays are on cuda:1"
+    assert printed == ["stream 7 follows 5", *one_shot(0, 7), "stream 5 follows 7", "[3.]", refusal]
+
+
+def test_a_small_table_of_sums_never_waits_and_a_large_one_looks_at_its_values(lines_of):
+    printed = lines_of("""
+small, large = (packmin.Table(cells, np.float32, "sum", device="cuda") for cells in (1, 2**16))
+say("start")
+for table in (small, large):
+    table.add(*on(0), out_of_range="skip")
+    table.merge(table)
+    say(table.result().host[0])
+cupy.state.stream = 7
+cupy.driver.stand_in_capture(7)
+try: large.add(*on(0), out_of_range="skip")
+except RuntimeError as error: say(error)
+""")
+    steps = ["aggregate", "merge_sums", "decode_sums", "6.0"]
+    refusal = "finding the digits that a large table of sums needs waits for the GPU, so it cannot be captured"
+    assert [line.removesuffix(" on gpu 0, stream 1") for line in printed] == [
+        *steps,
+        *["fit_sums", "merge_sums", *steps],
+        f"{refusal} in a CUDA graph",
+    ]
+
+
+def test_a_gpus_table_of_sums_is_saved_loaded_and_all_reduced(lines_of):
+    printed = lines_of("""
+import pickle
+table = packmin.Table(2**16, np.float32, "mean", device="cuda")
+table.add(*on(0))
+table = pickle.loads(pickle.dumps(table))
+table.add(on(0)[0], cupy.asarray(np.float32([2**-40, 1])))
+table.all_reduce(lambda words: cupy.asarray(words.host * 3))
+mean = table.to("cpu").result(dtype=float)[0]
+say("start")
+say(table.device, table.next_row, mean == 1 + 2**-42)
+""")
+    assert printed == ["cuda:0 6 True"]
+
+
 def test_the_gpu_named_cuda_is_pytorchs_current_one_before_the_driver_has_heard_of_it(lines_of):
     printed = lines_of("""
 cuda = types.SimpleNamespace(is_initialized=lambda: True, current_device=lambda: 1)
@@ -138,6 +214,11 @@ def every_call(**options):
     table.add_points([0], [0], np.float32([1]), (0, 1), (0, 1), first_row=2**32, **options)
     table.merge(packmin.Table.from_words(table.words.copy(), np.float32, wide=True, **options), 1, **options)
     table.result(**options)
+    packmin.by_offsets([0, 4], **options).sum(x)
+    sums = packmin.Table(2**16, float, "sum")
+    sums.add([0], [1.0], **options)
+    sums.all_reduce(lambda words: None, **options)
+    sums.result(**options)
 """
 CORES = len(os.sched_getaffinity(0))
 
@@ -158,6 +239,7 @@ CORES = len(os.sched_getaffinity(0))
 def test_every_call_passes_its_threads_or_the_default_to_the_library(lines_of, setting, options, threads):
     printed = lines_of(f"{EVERY_CALL}os.environ['OMP_NUM_THREADS'] = {setting!r}\nevery_call({options})")
     calls = ["aggregate", "decode", "lookup", "dense_reduce", "dense_scan", "widen_table", "merge"]
+    calls += ["finish", "fit_sums", "merge_sums", "carry_sums", "decode_sums"]
     assert set(printed) == {f"{call} with {threads} threads" for call in calls}
 
 

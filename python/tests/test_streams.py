@@ -133,3 +133,35 @@ def test_a_table_is_ordered_across_the_streams_that_use_it():
         assert not first.done
     with second:
         assert table.result()[1].tolist() == [1]
+
+
+def test_sums_go_on_the_current_stream_without_waiting():
+    with side_stream() as stream:
+        index, values = arrays("cupy", "cupy")
+        groups, table = packmin.by_offsets(convert("cupy", [0, 2])), packmin.Table(1, np.float32, "sum", device="cuda")
+
+        def sums():
+            table.add(index, values, out_of_range="skip")
+            return groups.sum(values), table.result()
+
+        sums()
+        fill_slowly(values.data.ptr, stream)
+        found = sums()
+        assert not stream.done
+        assert [each.tolist() for each in found] == [[-1], [-1]]
+
+
+def test_sums_are_captured_in_a_graph():
+    import torch
+
+    index, values = arrays("torch:gpu", "torch:gpu")
+    groups, table = packmin.by_index(index, 1, out_of_range="skip"), packmin.Table(1, "f4", "sum", device=index.device)
+    groups.mean(values)
+    table.add(index, values)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        mean = groups.mean(values)
+        table.add(index, values, out_of_range="skip")
+    values += 3
+    graph.replay()
+    graph.replay()
+    assert (mean.tolist(), table.result().tolist()) == ([3], [12])
