@@ -1,7 +1,8 @@
 """Times whole Python calls at everyday sizes by the wall clock, on the CPU and, if there is one, on the GPU.
 
 "Host" is the time until a call returns, and "done" until its work has ended too. Each call starts on an idle GPU, and
-its time includes freeing an earlier call's results. Every timed result is checked against a sort, after each round.
+its time includes freeing an earlier call's results. Every timed result is checked after each round, against a sort or
+the sum of fractions.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -70,11 +72,35 @@ def keyed_cases(library: str, convert: Callable[[Any], Any], device: Any) -> Ite
 
     table = packmin.Table(GROUPS, np.float32, device=device)
 
-    def add_and_read() -> tuple[Any, ...]:
+    def add_and_read() -> Any:
         table.add(index, values, first_row=0, out_of_range="skip")
         return table.result()
 
     yield Case(f"{library}: `Table.add` and `result`", add_and_read, problem.best)
+    yield from sum_cases(library, convert, device, problem)
+
+
+def sum_cases(library: str, convert: Callable[[Any], Any], device: Any, problem: Problem) -> Iterator[Case]:
+    index, values = convert(problem.index), convert(problem.values)
+    totals = [sum(map(Fraction, problem.values[problem.index == group].tolist())) for group in range(GROUPS)]
+    counts = np.bincount(problem.index)
+    sums, means = np.array(totals, np.float32), np.array([total / (ROWS // GROUPS) for total in totals], np.float32)
+    yield Case(f"{library}: `by_index` and `sum`", lambda: (packmin.by_index(index, GROUPS).sum(values),), (sums,))
+    groups = packmin.by_index(index, GROUPS, out_of_range="skip")
+    yield Case(f'{library}: `sum` again, `out_of_range="skip"`', lambda: (groups.sum(values),), (sums,))
+
+    def agg() -> tuple[Any, ...]:
+        found = groups.agg(count=("count", None), mean=("mean", values), min=("min", values))
+        return found["count"], found["mean"], *found["min"]
+
+    yield Case(f"{library}: `agg` of count, mean and min, likewise", agg, (counts, means, *problem.best))
+    table = packmin.Table(GROUPS, np.float32, "mean", device=device)
+
+    def add_and_read() -> tuple[Any, ...]:
+        table.add(index, values, out_of_range="skip")
+        return (table.result(),)
+
+    yield Case(f"{library}: `Table.add` and `result`, of means", add_and_read, (means,))
 
 
 def arrow_cases() -> Iterator[Case]:
