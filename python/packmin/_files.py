@@ -32,7 +32,7 @@ _BLOCK_BYTES = 1 << 20
 # NumPy's parser takes far more than names, and some of that, such as a time unit divided by 0, kills the process.
 _DTYPE_NAME = re.compile(r"[<>=|]?\w+(\[([1-9]\d*)?[a-zA-Z]+\])?", re.ASCII)
 _COMMON_TYPES = {"shape": list, "dtype": str | None, "op": str, "nan": str}
-_JSON_TYPES = {
+_JSON_TYPES: dict[int, dict[str, Any]] = {
     _SLOTS_VERSION: _COMMON_TYPES | {"n": int | None, "wide": bool, "next_row": int},
     _SUMS_VERSION: _COMMON_TYPES | {"specials": bool, "sums": list, "squares": list},
 }
@@ -58,11 +58,8 @@ def _write(file: BinaryIO, version: int, fields: dict[str, Any], arrays: Iterabl
     text = json.dumps(fields).encode()
     text += b" " * (-len(text) % 16)
     digest = hashlib.sha256()
-    for part in (
-        _START.pack(_MAGIC, version, len(text)),
-        text,
-        *(each.reshape(-1).view(np.uint8).data for each in arrays),
-    ):
+    parts: list[Any] = [each.reshape(-1).view(np.uint8).data for each in arrays]
+    for part in (_START.pack(_MAGIC, version, len(text)), text, *parts):
         digest.update(part)
         file.write(part)
     file.write(digest.digest())

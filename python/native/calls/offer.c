@@ -230,16 +230,18 @@ Slice first_slice_of(const Offer *offer) {
   return first_slice(offer->call, offer->rows, weight, least);
 }
 
+static bool has_chunks(const Buffer *column) { return column && column->chunks; }
+
 bool is_one_piece(const Offer *offer) {
-  for (size_t i = 0; i < offer->target_count; i++) TRY(!offer->targets[i].is_idle);
-  for (const Pass *pass = offer->passes; pass < offer->passes + offer->pass_count; pass++) {
-    TRY(pass->layer_count == 1 && features_of(pass->layers->values.buffer) == features_of(pass->masked));
-    for (int i = 0; i < SOURCE_COLUMNS; i++) {
-      TRY(!pass->layers->columns[i].buffer || !pass->layers->columns[i].buffer->chunks);
-    }
-    for (unsigned i = 0; i < pass->count; i++) TRY(!pass->targets[i]->values || !pass->targets[i]->values->chunks);
+  bool is_cut = false;
+  for (const Target *target = offer->targets; target < offer->targets + offer->target_count; target++) {
+    is_cut |= target->is_idle || has_chunks(target->values);
   }
-  return true;
+  for (const Pass *pass = offer->passes; pass < offer->passes + offer->pass_count; pass++) {
+    is_cut |= pass->layer_count > 1;
+    for (int i = 0; i < SOURCE_COLUMNS && pass->layers; i++) is_cut |= has_chunks(pass->layers->columns[i].buffer);
+  }
+  return !is_cut;
 }
 
 static bool fit_piece(Offer *offer, Piece *piece) {

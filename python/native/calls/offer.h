@@ -17,7 +17,7 @@ typedef struct {
   Buffer *values;   /* owned; NULL for None */
   Layout layout;
   const pkm_result *result; /* if given, the layout has no words, and the rows must go in one piece */
-  bool is_idle;             /* it takes no rows */
+  bool is_idle;             /* it takes no rows: its values have no elements, or another's table serves it */
   Findings *findings;       /* of its pass */
   Cursor cursor;
 } Target;

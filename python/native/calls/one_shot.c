@@ -47,8 +47,8 @@ static void share_tables(Offer *offer, Reduction *reductions) {
     if (owner == target) continue;
     target->is_idle = true;
     owner->layout.sums.op = op_for_both(owner->layout.sums.op, target->layout.op);
-    owner->layout.digits = (Digits){0, 0};
-    cover_digits(&owner->layout, owner->layout.digits);
+    owner->layout.digits = (Digits){0, 0}; /* under its new op, it may no longer be small */
+    cover_digits(&owner->layout, (Digits){0, 0});
   }
 }
 
