@@ -152,12 +152,13 @@ TEST(Plan, EveryPhaseThatThePlannerCanMakeIsReachedByAScenarioOfTheGpuTests) {
 
 static int is_alone(uint64_t rows, pkm_strategy strategy, uint64_t threads) {
   pkmi_job job = job_of(&(scenario){.n = 1, .cells = 100, .rows = rows, .strategy = strategy});
-  return pkmi_plan_for_cpu(&(pkmi_request){.source = job.source, .select_count = 1, .selects = {job.reducer}}, threads)
+  return pkmi_plan_for_cpu(&(pkmi_request){.source = job.source, .select_count = 1, .selects = {job.reducer}}, threads,
+                           0)
       .is_alone;
 }
 
 TEST(Plan, OneCpuThreadDoesWithoutAtomicsUnlessAStrategyIsNamed) {
   CHECK(is_alone(70001, PKM_STRATEGY_AUTO, 4) && is_alone(140009, PKM_STRATEGY_AUTO, 1));
-  CHECK(!is_alone(140009, PKM_STRATEGY_AUTO, 0) && !is_alone(140009, PKM_STRATEGY_AUTO, 4));
+  CHECK(!is_alone(140009, PKM_STRATEGY_AUTO, 2) && !is_alone(140009, PKM_STRATEGY_AUTO, 4));
   CHECK(!is_alone(1000, PKM_STRATEGY_LOCK, 1));
 }

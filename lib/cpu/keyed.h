@@ -3,28 +3,74 @@
 #define LIB_CPU_KEYED_H
 
 #include "lib/core/call.h"
+#include "lib/plan/cpu.h"
 
 enum {
-  PKMI_CPU_CHUNK = 512,     /* rows: a chunk's arrays stay in L1 */
   PKMI_PREFETCH_AHEAD = 24, /* rows: about one trip to the last-level cache */
+  PKMI_TALLY_SHIFT = 9,
 };
 
 typedef struct {
   uint64_t first, tile_end; /* rows of the batch */
+  uint64_t reached;         /* by offsets: how many are at or before the last row that was read */
   unsigned count;
   int is_alone;                                         /* no other thread has the table */
   pkmi_u64 cells[PKMI_CPU_CHUNK + PKMI_PREFETCH_AHEAD]; /* PKMI_NO_CELL for a row that has none, and past the last */
 } pkmi_cpu_chunk;
 
+static inline void pkmi_end_chunk(pkmi_u64 *cells, unsigned count) {
+  for (unsigned i = 0; i < PKMI_PREFETCH_AHEAD; i++) cells[count + i] = PKMI_NO_CELL;
+}
+
 /* Moves on to the tile's next chunk, or returns 0 at its end. The first call has a chunk whose `count` is 0. */
 int pkmi_read_chunk(const pkmi_source *source, pkmi_cpu_chunk *chunk);
 
-/* The reducers. An accumulator's planes hold the cells from `first_cell` on, and rows of other cells are left out. */
 void pkmi_select_chunk(const pkmi_source *source, const pkmi_reducer *reducer, const pkmi_cpu_chunk *chunk);
-void pkmi_accumulate_chunk(const pkmi_accumulator *accumulator, pkmi_u64 first_cell, const pkmi_cpu_chunk *chunk);
+
+/* What a reading of the rows adds to: planes that hold the cells from `first_cell` on. Other cells are left out. */
+typedef struct {
+  pkm_column values;
+  unsigned features;
+  pkmi_planes planes;
+  pkmi_u64 first_cell;
+} pkmi_cpu_sums;
+
+/* Moves planes to `words`, one after another. */
+static inline void pkmi_place_planes(pkmi_planes *planes, pkmi_u64 *words) {
+  if (planes->counts) planes->counts = words;
+  words += planes->counts ? planes->cells : 0;
+  if (planes->specials) planes->specials = words;
+  if (planes->digits) planes->digits = words + (planes->specials ? planes->cells : 0);
+}
+
+/* Adds a chunk to cells that no other thread has. Unless `rows` is NULL, it lists the chunk's rows, which are then not
+ * adjacent. Returns 0 if the planes lacked a digit, and are spoiled. */
+int pkmi_accumulate_chunk(const pkmi_cpu_sums *to, const pkmi_cpu_chunk *chunk, const uint64_t *rows);
+
+/* Sorts a chunk by owner; and adds one owner's rows of several chunks, as pkmi_accumulate_chunk does. */
+void pkmi_sort_chunk(const pkmi_cpu_chunk *chunk, unsigned owners, unsigned features, pkmi_sorted_chunk *sorted);
+int pkmi_accumulate_sorted(const pkmi_cpu_sums *to, const pkmi_sorted_chunk *sorted, uint64_t count, unsigned owner);
+
+/* Counts that a thread has yet to add to a shared table. It starts as zero. */
+typedef struct {
+  struct {
+    pkmi_u64 *word;
+    pkmi_u64 count;
+  } entries[1 << PKMI_TALLY_SHIFT];
+} pkmi_tallies;
+
+void pkmi_tally_chunk(const pkmi_cpu_sums *to, const pkmi_cpu_chunk *chunk, pkmi_tallies *tallies);
+void pkmi_send_tallies(const pkmi_tallies *tallies);
+
+/* Reads the rows once, for all of a request's reducers, whose planes are laid out and hold the cells from `first_cell`
+ * on. Returns a bit for each accumulator that is spoiled. */
+unsigned pkmi_run_pass(const pkm_context *context, size_t scratch_bytes, const pkmi_request *request,
+                       pkmi_u64 first_cell);
 
 /* The executor's. */
 pkm_status pkmi_reduce_on_cpu(const pkmi_call *call, const pkmi_request *given);
 pkm_status pkmi_survey_on_cpu(const pkmi_call *call, const pkmi_survey *survey, pkmi_extent *found);
+pkm_status pkmi_sums_op_on_cpu(const pkmi_call *call, const pkmi_sums_op *op);
+pkm_status pkmi_set_bytes_on_cpu(const pkmi_call *call, void *data, int byte, size_t bytes);
 
 #endif

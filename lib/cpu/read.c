@@ -30,17 +30,36 @@ PKMI_INLINE void read_points(pkm_type x_type, pkm_type y_type, pkmi_source sourc
   read_rows(&source, chunk);
 }
 
+/* Offsets are searched for a tile's first row, and walked from there. */
+static void walk_offsets(pkmi_source source, int starts_tile, pkmi_cpu_chunk *chunk) {
+  pkmi_u64 reached =
+      starts_tile ? pkmi_offsets_reached(&source, chunk->first, 0, source.index_limit + 1) : chunk->reached;
+  pkmi_u64 first = source.first_row + chunk->first;
+  size_t count = chunk->count;
+  for (size_t i = 0;; reached++) {
+    size_t end = reached > source.index_limit ? count : pkmi_smaller(pkmi_offset_at(&source, reached) - first, count);
+    for (; i < end; i++) chunk->cells[i] = reached > source.index_limit ? PKMI_NO_CELL : reached - 1;
+    if (i == count) break;
+  }
+  chunk->reached = reached;
+  for (size_t i = 0; i < count && source.valid; i++)
+    chunk->cells[i] |= source.valid[chunk->first + i] ? 0 : PKMI_NO_CELL;
+}
+
 static int has_linear_points(const pkmi_source *source, pkm_type x_type, pkm_type y_type) {
   return source->x.column.type == x_type && source->y.column.type == y_type && source->x.axis.scale == PKM_LINEAR &&
          source->y.axis.scale == PKM_LINEAR;
 }
 
 int pkmi_read_chunk(const pkmi_source *source, pkmi_cpu_chunk *chunk) {
+  int starts_tile = chunk->count == 0;
   chunk->first += chunk->count;
   chunk->count = (unsigned)pkmi_smaller(PKMI_CPU_CHUNK, chunk->tile_end - chunk->first);
   if (chunk->count == 0) return 0;
   if (source->kind == PKM_BY_INDEX) {
     PKMI_WITH_TYPE(source->index.type, read_indices, *source, chunk)
+  } else if (source->kind == PKM_BY_OFFSETS) {
+    walk_offsets(*source, starts_tile, chunk);
   } else if (has_linear_points(source, PKM_F32, PKM_F32)) {
     read_points(PKM_F32, PKM_F32, *source, chunk);
   } else if (has_linear_points(source, PKM_F64, PKM_F64)) {
@@ -53,6 +72,6 @@ int pkmi_read_chunk(const pkmi_source *source, pkmi_cpu_chunk *chunk) {
     pkmi_source copy = *source; /* which no store can alias */
     read_rows(&copy, chunk);
   }
-  for (unsigned i = 0; i < PKMI_PREFETCH_AHEAD; i++) chunk->cells[chunk->count + i] = PKMI_NO_CELL;
+  pkmi_end_chunk(chunk->cells, chunk->count);
   return 1;
 }

@@ -1,46 +1,16 @@
-/* Runs a request on CPU threads: each chunk's cells are read once, and go to every reducer. */
-#include <string.h>
-
-#include "lib/core/totals.h"
+/* Runs a request on the CPU: checks its data, and opens and decodes its one-shot planes around the passes that add.
+ *
+ * A sample chooses the planes' digits, as on a GPU. If a value misses them, that accumulator is done again from the
+ * exact extent, for as many cells at a time as then fit. */
 #include "lib/cpu/keyed.h"
 #include "lib/cpu/threads.h"
-#include "lib/plan/cpu.h"
 
-typedef struct {
-  const pkmi_request *request;
-  pkmi_cpu_plan plan;
-  pkmi_u64 first_cell;
-} pass;
-
-static void reduce_tile(const void *work, uint64_t step) {
-  const pass *doing = work;
-  const pkmi_request *request = doing->request;
-  pkmi_cpu_chunk chunk;
-  chunk.first = pkmi_tile_at(doing->plan.order, step) * doing->plan.tile_rows;
-  chunk.tile_end = pkmi_smaller(chunk.first + doing->plan.tile_rows, request->source.rows);
-  chunk.count = 0;
-  chunk.is_alone = doing->plan.is_alone;
-  while (pkmi_read_chunk(&request->source, &chunk)) {
-    for (unsigned i = 0; i < request->select_count; i++)
-      pkmi_select_chunk(&request->source, &request->selects[i], &chunk);
-    for (unsigned i = 0; i < request->accumulator_count; i++)
-      pkmi_accumulate_chunk(&request->accumulators[i], doing->first_cell, &chunk);
-  }
-}
-
-static void run_pass(const pkmi_call *call, const pkmi_request *request, pkmi_u64 first_cell) {
-  if (request->source.rows == 0) return;
-  pass doing = {request, pkmi_plan_for_cpu(request, call->context.threads), first_cell};
-  pkmi_in_parallel(doing.plan.is_alone ? 1 : call->context.threads, doing.plan.order.count, reduce_tile, &doing);
-}
-
-pkm_status pkmi_survey_on_cpu(const pkmi_call *call, const pkmi_survey *survey, pkmi_extent *found) {
-  (void)call;
-  *found = (pkmi_extent){0, 0};
-  for (pkmi_u64 i = 0; i < survey->rows * survey->features; i++)
-    *found = pkmi_join_extents(*found, pkmi_extent_at(survey, i));
-  return PKM_OK;
-}
+enum {
+  SAMPLED_VALUES = 1024,
+  LEAST_SAMPLED_COLUMN = 1 << 15, /* a shorter one is surveyed as soon */
+  STEP_OFFSETS = 1 << 16,
+  PLANE_GAP = 24 /* words, so that the planes of 2^k cells do not all fall in the same sets of a cache */
+};
 
 static pkmi_window needed_window(const pkmi_call *call, const pkmi_source *source,
                                  const pkmi_accumulator *accumulator) {
@@ -51,61 +21,119 @@ static pkmi_window needed_window(const pkmi_call *call, const pkmi_source *sourc
                          accumulator->totals_count ? PKMI_ONE_SHOT_CARRY_DIGITS : PKMI_CARRY_DIGITS);
 }
 
-static pkmi_u64 refusal_of(const pkmi_call *call, const pkmi_request *request) {
+static pkmi_window likely_window(const pkmi_call *call, const pkmi_source *source,
+                                 const pkmi_accumulator *accumulator) {
+  pkmi_kind kind = pkmi_type_kind(accumulator->values.type);
+  pkmi_survey survey = pkmi_survey_of(source, accumulator);
+  pkmi_u64 count = survey.rows * survey.features;
+  if (!accumulator->planes.digits || !pkmi_is_float(kind)) return accumulator->planes.window;
+  if (count < LEAST_SAMPLED_COLUMN) return needed_window(call, source, accumulator);
+  pkmi_extent sampled = {0, 0};
+  for (pkmi_u64 i = 0; i < SAMPLED_VALUES; i++)
+    sampled = pkmi_join_extents(
+        sampled, pkmi_extent_at(&survey, (pkmi_u64)((__uint128_t)(i * 0x9E3779B97F4A7C15ULL) * count >> 64)));
+  return pkmi_window_around(kind, sampled, 0, accumulator->planes.window.count);
+}
+
+typedef struct {
+  pkmi_source source;
+  pkmi_findings *findings;
+} offsets_check;
+
+static void check_offsets(const void *work, uint64_t step) {
+  const offsets_check check = *(const offsets_check *)work;
+  int is_bad = 0;
+  for (pkmi_u64 i = step * STEP_OFFSETS; i < (step + 1) * STEP_OFFSETS && i <= check.source.index_limit; i++)
+    is_bad |= pkmi_is_bad_offset(&check.source, i);
+  if (is_bad) pkmi_raise(&check.findings->refusal, PKMI_BAD_OFFSETS);
+}
+
+static int is_refused(const pkmi_call *call, const pkmi_request *request) {
   const pkmi_source *source = &request->source;
-  for (pkmi_u64 i = 0; source->kind == PKM_BY_OFFSETS && i <= source->index_limit; i++) {
-    if (pkmi_is_bad_offset(source, i)) return PKMI_BAD_OFFSETS;
+  if (source->kind == PKM_BY_OFFSETS) {
+    pkmi_in_parallel(call->context.threads, source->index_limit / STEP_OFFSETS + 1, check_offsets,
+                     &(offsets_check){*source, call->findings});
+    if (call->findings->refusal) return 1;
   }
   for (unsigned i = 0; i < request->accumulator_count; i++) {
     const pkmi_accumulator *accumulator = &request->accumulators[i];
     if (accumulator->totals_count || !pkmi_may_lack_digits(accumulator)) continue;
-    if (!pkmi_window_holds(accumulator->planes.window, needed_window(call, source, accumulator)))
-      return PKMI_LACKS_DIGITS;
+    if (pkmi_window_holds(accumulator->planes.window, needed_window(call, source, accumulator))) continue;
+    call->findings->refusal = PKMI_LACKS_DIGITS;
+    return 1;
   }
   return 0;
 }
 
-static void clear_planes(const pkmi_planes *planes) {
-  if (planes->cells) memset(pkmi_first_word(planes), 0, pkmi_plane_count(planes) * planes->cells * sizeof(pkmi_u64));
+/* Lays empty planes out in their room. They have fewer cells than it has if the window is wider. */
+static pkmi_planes open_planes(const pkmi_call *call, const pkmi_planes *room, pkmi_window window) {
+  pkmi_planes planes = *room;
+  planes.window = window;
+  if (room->cells == 0) return planes;
+  pkmi_u64 gap = room->cells % 128 ? 0 : PLANE_GAP;
+  planes.cells = pkmi_smaller(room->cells * pkmi_plane_count(room) / pkmi_plane_count(&planes), room->cells + gap);
+  pkmi_place_planes(&planes, pkmi_first_word(room));
+  pkmi_set_bytes_on_cpu(call, pkmi_first_word(room), 0, pkmi_plane_count(&planes) * planes.cells * sizeof(pkmi_u64));
+  return planes;
 }
 
-static void decode_planes(const pkmi_call *call, const pkmi_accumulator *accumulator, pkmi_u64 first, pkmi_u64 end) {
-  for (unsigned k = 0; k < accumulator->totals_count; k++) {
-    for (pkmi_u64 cell = first; cell < pkmi_smaller(first + accumulator->planes.cells, end); cell++) {
-      pkmi_decode_total(&accumulator->planes, accumulator->values.type, cell - first, &accumulator->totals[k], cell,
-                        call->findings);
-    }
+/* The planes hold the cells from `first` on. */
+static void decode_planes(const pkmi_call *call, const pkmi_accumulator *given, const pkmi_planes *planes,
+                          pkmi_u64 first) {
+  for (const pkmi_totals *totals = given->totals; totals < given->totals + given->totals_count; totals++) {
+    pkmi_findings found = {.inverted_cell = 0};
+    pkmi_sums_op op = {.task = PKMI_DECODE_SUMS,
+                       .items = pkmi_smaller(planes->cells, given->planes.cells - first),
+                       .type = given->values.type,
+                       .op = totals->op,
+                       .planes = *planes,
+                       .totals = *totals,
+                       .findings = &found};
+    op.totals.values = (char *)totals->values + first * pkmi_type_bytes(totals->type);
+    pkmi_sums_op_on_cpu(call, &op);
+    if (found.inverted_cell && call->findings) pkmi_raise(&call->findings->inverted_cell, found.inverted_cell - first);
+  }
+}
+
+/* Takes one accumulator's cells from `first` on in passes of its own, in which no row is reported again. */
+static void add_in_passes(const pkmi_call *call, size_t scratch_bytes, const pkmi_source *source,
+                          const pkmi_accumulator *given, pkmi_u64 first) {
+  pkmi_request request;
+  request.source = *source;
+  request.source.out_of_range = PKM_SKIP;
+  request.select_count = 0;
+  request.accumulator_count = 1;
+  request.accumulators[0] = *given;
+  pkmi_planes *planes = &request.accumulators[0].planes;
+  for (pkmi_window window = needed_window(call, source, given); first < given->planes.cells; first += planes->cells) {
+    *planes = open_planes(call, &given->planes, window);
+    pkmi_run_pass(&call->context, scratch_bytes, &request, first);
+    decode_planes(call, given, planes, first);
   }
 }
 
 pkm_status pkmi_reduce_on_cpu(const pkmi_call *call, const pkmi_request *given) {
-  pkmi_u64 refusal = refusal_of(call, given);
-  if (refusal) {
-    call->findings->refusal = refusal;
-    return PKM_OK;
-  }
-  pkmi_request request = *given;
+  if (is_refused(call, given)) return PKM_OK;
+  size_t scratch_bytes = call->context.workspace ? pkmi_cpu_scratch_bytes(given, call->context.threads) : 0;
+  pkmi_request request;
+  request.source = given->source;
+  request.select_count = given->select_count;
+  request.accumulator_count = given->accumulator_count;
+  for (unsigned i = 0; i < given->select_count; i++) request.selects[i] = given->selects[i];
   for (unsigned i = 0; i < given->accumulator_count; i++) {
-    pkmi_accumulator *accumulator = &request.accumulators[i];
+    const pkmi_accumulator *accumulator = &given->accumulators[i];
+    request.accumulators[i] = *accumulator;
+    if (accumulator->totals_count)
+      request.accumulators[i].planes =
+          open_planes(call, &accumulator->planes, likely_window(call, &given->source, accumulator));
+  }
+  unsigned spoiled = pkmi_run_pass(&call->context, scratch_bytes, &request, 0);
+  for (unsigned i = 0; i < given->accumulator_count; i++) {
+    const pkmi_accumulator *accumulator = &given->accumulators[i];
     if (!accumulator->totals_count) continue;
-    if (accumulator->planes.digits)
-      accumulator->planes = pkmi_lay_out(&accumulator->planes, needed_window(call, &given->source, accumulator));
-    clear_planes(&accumulator->planes);
-  }
-  run_pass(call, &request, 0);
-
-  /* What did not fit the first pass takes more of its own, in which no row is reported again. */
-  request.source.out_of_range = PKM_SKIP;
-  request.select_count = 0;
-  request.accumulator_count = 1;
-  for (unsigned i = 0; i < given->accumulator_count; i++) {
-    const pkmi_accumulator *accumulator = memmove(request.accumulators, &request.accumulators[i], sizeof *accumulator);
-    pkmi_u64 cells = given->accumulators[i].planes.cells;
-    for (pkmi_u64 first = 0; accumulator->totals_count && first < cells; first += accumulator->planes.cells) {
-      if (first) clear_planes(&accumulator->planes);
-      if (first) run_pass(call, &request, first);
-      decode_planes(call, accumulator, first, cells);
-    }
+    pkmi_u64 done = spoiled >> i & 1 ? 0 : request.accumulators[i].planes.cells;
+    if (done) decode_planes(call, accumulator, &request.accumulators[i].planes, 0);
+    if (done < accumulator->planes.cells) add_in_passes(call, scratch_bytes, &given->source, accumulator, done);
   }
   return PKM_OK;
 }

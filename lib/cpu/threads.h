@@ -6,8 +6,14 @@
 
 typedef void pkmi_step_fn(const void *work, uint64_t step);
 
-/* Runs steps 0 .. steps - 1, begun in that order, on up to `threads` threads (0: one for each core). The caller is
- * one of them, so the work gets done even if no thread can be started. */
+/* A context's `threads`, with 0 made one for each core. */
+uint64_t pkmi_most_threads(uint64_t threads);
+
+/* Runs steps 0 .. steps - 1, begun in that order, on `threads` threads. The caller is one of them, so the work gets
+ * done even if no thread can be started. */
+void pkmi_on_threads(uint64_t threads, uint64_t steps, pkmi_step_fn *run, const void *work);
+
+/* The same for short steps, on as many of a context's `threads` as they repay. */
 void pkmi_in_parallel(uint64_t threads, uint64_t steps, pkmi_step_fn *run, const void *work);
 
 #endif
