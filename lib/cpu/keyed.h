@@ -13,13 +13,19 @@ enum {
 typedef struct {
   uint64_t first, tile_end; /* rows of the batch */
   uint64_t reached;         /* by offsets: how many are at or before the last row that was read */
+  const void *upcoming;     /* what the next chunk will read first, which a loop may fetch while it computes */
   unsigned count;
   int is_alone;                                         /* no other thread has the table */
   pkmi_u64 cells[PKMI_CPU_CHUNK + PKMI_PREFETCH_AHEAD]; /* PKMI_NO_CELL for a row that has none, and past the last */
 } pkmi_cpu_chunk;
 
-static inline void pkmi_end_chunk(pkmi_u64 *cells, unsigned count) {
-  for (unsigned i = 0; i < PKMI_PREFETCH_AHEAD; i++) cells[count + i] = PKMI_NO_CELL;
+static inline void pkmi_end_chunk(pkmi_u64 *cells, size_t count) {
+  for (size_t i = count; i < pkmi_round_up(count, 8) + PKMI_PREFETCH_AHEAD; i++) cells[i] = PKMI_NO_CELL;
+}
+
+/* The item need not exist. */
+PKMI_INLINE void pkmi_prefetch_item(const void *array, pkmi_u64 item, size_t bytes) {
+  __builtin_prefetch((const void *)((uintptr_t)array + item * bytes)); /* NOLINT(performance-no-int-to-ptr) */
 }
 
 /* Moves on to the tile's next chunk, or returns 0 at its end. The first call has a chunk whose `count` is 0. */
@@ -33,6 +39,7 @@ typedef struct {
   unsigned features;
   pkmi_planes planes;
   pkmi_u64 first_cell;
+  pkmi_long_sums *long_sums; /* unless NULL, most sums go there first */
 } pkmi_cpu_sums;
 
 /* Moves planes to `words`, one after another. */
@@ -46,6 +53,13 @@ static inline void pkmi_place_planes(pkmi_planes *planes, pkmi_u64 *words) {
 /* Adds a chunk to cells that no other thread has. Unless `rows` is NULL, it lists the chunk's rows, which are then not
  * adjacent. Returns 0 if the planes lacked a digit, and are spoiled. */
 int pkmi_accumulate_chunk(const pkmi_cpu_sums *to, const pkmi_cpu_chunk *chunk, const uint64_t *rows);
+
+/* Empties long sums for some planes; and moves some cells' to those, returning 0 if that spoils them. */
+void pkmi_open_long_sums(pkmi_long_sums *sums, const pkmi_planes *planes, pkmi_extent sampled);
+int pkmi_spill_long_sums(pkmi_long_sums *sums, const pkmi_planes *planes, pkmi_u64 first, pkmi_u64 end);
+
+/* The extent of a thousand values, from all over a column that has some. */
+pkmi_extent pkmi_sample_extent(const pkmi_survey *survey);
 
 /* Sorts a chunk by owner; and adds one owner's rows of several chunks, as pkmi_accumulate_chunk does. */
 void pkmi_sort_chunk(const pkmi_cpu_chunk *chunk, unsigned owners, unsigned features, pkmi_sorted_chunk *sorted);

@@ -30,7 +30,7 @@ static pkmi_u64 words_of(const pkmi_planes *planes) { return pkmi_plane_count(pl
 /* Copy 0 is the planes themselves. */
 static pkmi_cpu_sums sums_of(const pass *doing, unsigned which, uint64_t copy) {
   const pkmi_accumulator *all = doing->request->accumulators;
-  pkmi_cpu_sums sums = {all[which].values, all[which].features, all[which].planes, doing->first_cell};
+  pkmi_cpu_sums sums = {all[which].values, all[which].features, all[which].planes, doing->first_cell, NULL};
   if (copy == 0) return sums;
   pkmi_u64 *words = (pkmi_u64 *)doing->scratch + (copy - 1) * doing->plan.copy_words;
   for (unsigned i = 0; i < which; i++) words += words_of(&all[i].planes);
@@ -81,6 +81,18 @@ static void reduce_tile(const pass *doing, uint64_t step, const pkmi_cpu_sums *s
     memset(sorted, 0, offsetof(pkmi_sorted_chunk, records));
 }
 
+static void open_long_sums(const pass *doing, uint64_t thread, pkmi_cpu_sums *sums) {
+  const pkmi_cpu_plan *plan = &doing->plan;
+  uint64_t used = (plan->threads - 1) * plan->copy_words + thread * plan->long_words;
+  for (unsigned left = plan->long_sums; left; left &= left - 1) {
+    pkmi_cpu_sums *to = &sums[__builtin_ctz(left)];
+    pkmi_survey survey = pkmi_survey_of(&doing->request->source, &doing->request->accumulators[__builtin_ctz(left)]);
+    to->long_sums = (pkmi_long_sums *)((pkmi_u64 *)doing->scratch + used);
+    pkmi_open_long_sums(to->long_sums, &to->planes, pkmi_sample_extent(&survey));
+    used += pkmi_long_sums_words(to->planes.cells);
+  }
+}
+
 static void take_tiles(const void *work, uint64_t thread) {
   const pass *doing = work;
   uint64_t copy = doing->plan.sharing == PKMI_CPU_COPIES ? thread : 0;
@@ -91,9 +103,14 @@ static void take_tiles(const void *work, uint64_t thread) {
     sums[i] = sums_of(doing, i, copy);
     if (copy) memset(pkmi_first_word(&sums[i].planes), 0, words_of(&sums[i].planes) * sizeof(pkmi_u64));
   }
+  open_long_sums(doing, thread, sums);
   for (uint64_t step; (step = __atomic_fetch_add(&doing->shared->next_step, 1, __ATOMIC_RELAXED)) < doing->end;)
     reduce_tile(doing, step, sums, tallies);
   if (tallies) pkmi_send_tallies(tallies);
+  for (unsigned i = 0; i < doing->request->accumulator_count; i++) {
+    if (sums[i].long_sums)
+      spoil_unless(doing, i, pkmi_spill_long_sums(sums[i].long_sums, &sums[i].planes, 0, sums[i].planes.cells));
+  }
 }
 
 static void take_share(const void *work, uint64_t owner) {

@@ -10,11 +10,18 @@ PKMI_INLINE void read_rows(const pkmi_source *source, pkmi_cpu_chunk *chunk) {
   pkmi_report_out_of_range(source, found);
 }
 
-/* These two overwrite fields of a copy with the values that they have, which tells the compiler what those are. */
-PKMI_INLINE void read_indices(pkm_type type, pkmi_source source, pkmi_cpu_chunk *chunk) {
+/* These two overwrite fields of a copy with the values that they have, which tells the compiler what those are.
+ *
+ * Most chunks of indices are all in range, which a loop without a branch can tell. */
+PKMI_INLINE void read_indices(pkm_type type, pkmi_source source, pkmi_cpu_chunk *restrict chunk) {
   source.kind = PKM_BY_INDEX;
   source.index.type = type;
-  read_rows(&source, chunk);
+  pkmi_u64 signs = source.valid ? PKMI_SIGN : 0;
+  for (size_t i = 0, count = source.valid ? 0 : chunk->count, first = chunk->first; i < count; i++) {
+    pkmi_u64 index = chunk->cells[i] = pkmi_integer(type, pkmi_raw_at(source.index, first + i));
+    signs |= index | (source.index_limit - 1 - index);
+  }
+  if (signs & PKMI_SIGN) read_rows(&source, chunk);
 }
 
 PKMI_INLINE void read_points(pkm_type x_type, pkm_type y_type, pkmi_source source, pkmi_cpu_chunk *chunk) {
@@ -56,6 +63,10 @@ int pkmi_read_chunk(const pkmi_source *source, pkmi_cpu_chunk *chunk) {
   chunk->first += chunk->count;
   chunk->count = (unsigned)pkmi_smaller(PKMI_CPU_CHUNK, chunk->tile_end - chunk->first);
   if (chunk->count == 0) return 0;
+  pkm_column streamed = source->kind == PKM_BY_PIXEL ? source->x.column : source->index;
+  chunk->upcoming = chunk->cells;
+  if (source->kind != PKM_BY_OFFSETS)
+    chunk->upcoming = (const char *)streamed.data + (chunk->first + chunk->count) * pkmi_type_bytes(streamed.type);
   if (source->kind == PKM_BY_INDEX) {
     PKMI_WITH_TYPE(source->index.type, read_indices, *source, chunk)
   } else if (source->kind == PKM_BY_OFFSETS) {

@@ -6,7 +6,6 @@
 #include "lib/cpu/threads.h"
 
 enum {
-  SAMPLED_VALUES = 1024,
   LEAST_SAMPLED_COLUMN = 1 << 15, /* a shorter one is surveyed as soon */
   STEP_OFFSETS = 1 << 16,
   PLANE_GAP = 24 /* words, so that the planes of 2^k cells do not all fall in the same sets of a cache */
@@ -25,14 +24,9 @@ static pkmi_window likely_window(const pkmi_call *call, const pkmi_source *sourc
                                  const pkmi_accumulator *accumulator) {
   pkmi_kind kind = pkmi_type_kind(accumulator->values.type);
   pkmi_survey survey = pkmi_survey_of(source, accumulator);
-  pkmi_u64 count = survey.rows * survey.features;
   if (!accumulator->planes.digits || !pkmi_is_float(kind)) return accumulator->planes.window;
-  if (count < LEAST_SAMPLED_COLUMN) return needed_window(call, source, accumulator);
-  pkmi_extent sampled = {0, 0};
-  for (pkmi_u64 i = 0; i < SAMPLED_VALUES; i++)
-    sampled = pkmi_join_extents(
-        sampled, pkmi_extent_at(&survey, (pkmi_u64)((__uint128_t)(i * 0x9E3779B97F4A7C15ULL) * count >> 64)));
-  return pkmi_window_around(kind, sampled, 0, accumulator->planes.window.count);
+  if (survey.rows * survey.features < LEAST_SAMPLED_COLUMN) return needed_window(call, source, accumulator);
+  return pkmi_window_around(kind, pkmi_sample_extent(&survey), 0, accumulator->planes.window.count);
 }
 
 typedef struct {

@@ -2,7 +2,7 @@
 #include "lib/cpu/keyed.h"
 #include "lib/cpu/threads.h"
 
-enum { STEP_VALUES = 1 << 16 };
+enum { STEP_VALUES = 1 << 16, SAMPLED_VALUES = 1024 };
 
 typedef struct {
   pkmi_survey survey;
@@ -52,4 +52,12 @@ pkm_status pkmi_survey_on_cpu(const pkmi_call *call, const pkmi_survey *survey, 
                    &doing);
   *found = (pkmi_extent){(pkmi_u32)inverted_lowest, (pkmi_u32)highest};
   return PKM_OK;
+}
+
+pkmi_extent pkmi_sample_extent(const pkmi_survey *survey) {
+  __uint128_t count = (__uint128_t)survey->rows * survey->features;
+  pkmi_extent sampled = {0, 0};
+  for (pkmi_u64 i = 0; i < SAMPLED_VALUES; i++)
+    sampled = pkmi_join_extents(sampled, pkmi_extent_at(survey, (pkmi_u64)(count * (i * 0x9E3779B97F4A7C15ULL) >> 64)));
+  return sampled;
 }

@@ -4,6 +4,7 @@ enum {
   TILE_VALUES = 1 << 14,
   THREAD_TILES = 4,             /* fewer do not repay starting a thread */
   VALUES_FOR_A_COPY = 2,        /* for each of its words: they repay clearing and merging it */
+  VALUES_FOR_LONG_SUMS = 4,     /* likewise */
   MOST_SCRATCH_BYTES = 23 << 20 /* with a one-shot call's spare planes, under 64 MiB */
 };
 
@@ -50,6 +51,22 @@ static void choose_sharing(const pkmi_request *request, size_t scratch_bytes, pk
   }
 }
 
+static uint64_t long_words_of(const pkmi_request *request, const pkmi_accumulator *accumulator, uint64_t threads) {
+  uint64_t words = with_gap(pkmi_long_sums_words(pkmi_smaller(accumulator->planes.cells, MOST_SCRATCH_BYTES)));
+  int is_repaid = request->source.rows * accumulator->features / VALUES_FOR_LONG_SUMS >= words * threads;
+  return accumulator->values.type == PKM_F64 && is_repaid ? words : 0;
+}
+
+static void choose_long_sums(const pkmi_request *request, size_t scratch_bytes, pkmi_cpu_plan *plan) {
+  uint64_t room = (scratch_bytes / sizeof(pkmi_u64) - (plan->threads - 1) * plan->copy_words) / plan->threads;
+  for (unsigned i = 0; i < request->accumulator_count; i++) {
+    uint64_t words = long_words_of(request, &request->accumulators[i], plan->threads);
+    if (!words || !request->accumulators[i].planes.digits || plan->long_words + words > room) continue;
+    plan->long_sums |= 1U << i;
+    plan->long_words += words;
+  }
+}
+
 pkmi_cpu_plan pkmi_plan_for_cpu(const pkmi_request *request, uint64_t most_threads, size_t scratch_bytes) {
   uint64_t tiles = tiles_of(request);
   pkmi_cpu_plan plan = {.tile_rows = tile_rows_of(request),
@@ -57,6 +74,7 @@ pkmi_cpu_plan pkmi_plan_for_cpu(const pkmi_request *request, uint64_t most_threa
                         .threads = threads_for(tiles, most_threads),
                         .round_tiles = tiles};
   if (request->accumulator_count && plan.threads > 1) choose_sharing(request, scratch_bytes, &plan);
+  if (plan.sharing == PKMI_CPU_COPIES) choose_long_sums(request, scratch_bytes, &plan);
   plan.is_alone = plan.threads == 1;
   if (request->select_count == 0) return plan;
   /* A strategy that is asked for by name is used even by one thread. */
@@ -67,16 +85,17 @@ pkmi_cpu_plan pkmi_plan_for_cpu(const pkmi_request *request, uint64_t most_threa
 }
 
 size_t pkmi_cpu_scratch_bytes(const pkmi_request *request, uint64_t most_threads) {
-  if (request->accumulator_count == 0 || most_threads == 1 || pkmi_is_small_for_cpu(request)) return 0;
+  if (request->accumulator_count == 0 || pkmi_is_small_for_cpu(request)) return 0;
+  uint64_t tiles = pkmi_smaller(tiles_of(request), MOST_SCRATCH_BYTES);
+  uint64_t threads = threads_for(tiles, most_threads ? most_threads : PKMI_MOST_CPU_THREADS);
   uint64_t words = 0;
   for (unsigned i = 0; i < request->accumulator_count; i++) {
     const pkmi_accumulator *accumulator = &request->accumulators[i];
     uint64_t most_planes = 2 + 3 * pkmi_whole_window(pkmi_type_kind(accumulator->values.type)).count;
-    words += pkmi_smaller(accumulator->planes.cells, MOST_SCRATCH_BYTES) *
-             (accumulator->totals_count ? most_planes : pkmi_plane_count(&accumulator->planes));
+    uint64_t planes = accumulator->totals_count ? most_planes : pkmi_plane_count(&accumulator->planes);
+    words += (threads - 1) * with_gap(pkmi_smaller(accumulator->planes.cells, MOST_SCRATCH_BYTES) * planes) +
+             threads * with_gap(long_words_of(request, accumulator, 1));
   }
-  uint64_t tiles = pkmi_smaller(tiles_of(request), MOST_SCRATCH_BYTES);
-  uint64_t threads = threads_for(tiles, most_threads ? most_threads : PKMI_MOST_CPU_THREADS);
   uint64_t all_sorted = tiles * (TILE_VALUES / PKMI_CPU_CHUNK) * sizeof(pkmi_sorted_chunk);
-  return pkmi_smaller(pkmi_smaller(threads * with_gap(words) * sizeof(pkmi_u64), all_sorted), MOST_SCRATCH_BYTES);
+  return pkmi_smaller(pkmi_smaller(words * sizeof(pkmi_u64), all_sorted), MOST_SCRATCH_BYTES);
 }

@@ -28,7 +28,23 @@ typedef struct {
   pkmi_cpu_sharing sharing;
   uint64_t copy_words;  /* of all the accumulators' planes */
   uint64_t round_tiles; /* all of them, except in an exchange */
+  unsigned long_sums;   /* a bit for each accumulator that has them. Each thread's follow the copies */
+  uint64_t long_words;  /* of one thread's */
 } pkmi_cpu_plan;
+
+/* In the scratch: see lib/cpu/long_sums.c. */
+typedef struct {
+  /* For each sign and exponent: the bits to flip to leave the significand, the largest that is taken, and its factor.
+   * All zero takes only +0.0. */
+  pkmi_u64 strips[4096], limits[4096];
+  long long factors[4096];
+  unsigned position; /* of the sums' unit */
+  __int128_t sums[];
+} pkmi_long_sums;
+
+static inline uint64_t pkmi_long_sums_words(uint64_t cells) {
+  return sizeof(pkmi_long_sums) / sizeof(pkmi_u64) + 2 * cells;
+}
 
 /* A chunk of an exchange, in the scratch. Owner k has the records from starts[k] up to starts[k + 1]. */
 typedef struct {
