@@ -8,6 +8,7 @@ exports_files(["argmin.c"])
     copts = C11,
     deps = ["//:packmin"],
 ) for name in [
+    "aggregate",
     "dense_rows",
     "where_max",
 ]]

@@ -24,6 +24,8 @@ package(default_testonly = True)
         "//tests/support:every_plan",
     ],
     "points_test": ["//lib/core"],
+    "request_arguments_test": [],
+    "request_plan_test": ["//lib/plan"],
     "rounding_test": ["//tests/support:request"],
     "scatter_test": [],
     "tables_test": [],
@@ -40,11 +42,22 @@ cc_test(
 )
 
 cc_test(
+    name = "threads_test",
+    srcs = ["threads_test.c"],
+    copts = C11,
+    linkopts = ["-Wl,--wrap=pkmi_plan_for_cpu"],
+    deps = [
+        "//lib/plan",
+        "//tests/support:request",
+    ],
+)
+
+cc_test(
     name = "stream_test",
     srcs = ["stream_test.c"],
     copts = C11,
     deps = [
-        "//tests/support:scenario",
+        "//tests/support:request",
         "@packmin_cuda//:runtime",
     ],
 )

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-SOURCE = "#include <packmin/dense.h>\n#include <packmin/stress.h>\n"
+SOURCE = "#include <packmin/dense.h>\n#include <packmin/request.h>\n#include <packmin/stress.h>\n"
 
 
 def output(*command, text=SOURCE):

@@ -151,11 +151,6 @@ static pkm_column make_cells(uint64_t *seed, uint64_t rows, uint64_t cells, int 
   return index;
 }
 
-/* The value that thread t of a block samples. */
-static uint64_t sampled(uint64_t t, uint64_t count) {
-  return (uint64_t)((__uint128_t)(t * 0x9E3779B97F4A7C15ULL) * count >> 64);
-}
-
 static const void *make_column(uint64_t *seed, pkm_type type, uint64_t count, int pattern) {
   void *values = make_summands(seed, type, count, pattern < SUMMAND_PATTERNS ? (summand_pattern)pattern : ORDINARY);
   uint64_t pair[2] = {0, 0};
@@ -167,7 +162,7 @@ static const void *make_column(uint64_t *seed, pkm_type type, uint64_t count, in
     if (pattern == HALF_NAN && (i / 8 % 2 || i % 1009 == 0)) put_bits(type, values, i, pair[0]);
   }
   for (uint64_t t = 1; t < 20; t++) {
-    uint64_t at = sampled(t, count);
+    uint64_t at = sampled_value(t, count);
     if (pattern == FULL_LIMBS) put_number(type, values, at, 0x1p-23L);
     if (pattern == STRAYS) put_number(type, values, at + 1, t % 2 ? 0x1.8p11L : -0x1.8p-38L);
     if (pattern == OUTLIERS)
@@ -184,7 +179,7 @@ static unsigned paths_of(backend on, const scenario *s, const pkmi_accumulation 
   pkmi_extent sample = {0, 0};
   pkmi_extent all = {0, 0};
   for (uint64_t t = 0; t < PKMI_SWEEP_THREADS; t++)
-    sample = pkmi_join_extents(sample, pkmi_extent_at(&survey, sampled(t, s->rows * survey.features)));
+    sample = pkmi_join_extents(sample, pkmi_extent_at(&survey, sampled_value(t, s->rows * survey.features)));
   unsigned paths = step->kernels == WHOLE_CALL ? WHOLE_CALL : step->kernels & (DIRECT | BLOCK | EXCHANGE);
   if (paths & (BLOCK | EXCHANGE)) {
     pkmi_block_layout layout = pkmi_layout_for(&step->block, sample);

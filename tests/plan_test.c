@@ -6,9 +6,6 @@
 
 void plan_for(const pkmi_job *job, const pkmi_gpu *gpu, pkmi_gpu_plan *plan) __asm__("__real_pkmi_plan_for_gpu");
 
-/* From 1 to 2^bits, with every magnitude equally likely. */
-static uint64_t any_size(uint64_t *seed, uint64_t bits) { return 1 + below(seed, 2ULL << below(seed, bits)); }
-
 static pkmi_job job_of(const scenario *s) {
   static pkm_lock some_lock;
   pkmi_job job = {.source = {.kind = s->canvas         ? PKM_BY_PIXEL
@@ -34,11 +31,6 @@ static pkmi_job any_job(uint64_t *seed, unsigned round) {
   s.strategy = round % 7 ? PKM_STRATEGY_AUTO : PKM_STRATEGY_LOCK;
   s.is_one_shot = round % 2 == 0;
   return job_of(&s);
-}
-
-static pkmi_gpu any_gpu(uint64_t *seed) {
-  const int shared_kb[] = {64, 99, 163, 227};
-  return (pkmi_gpu){(int)any_size(seed, 8), shared_kb[below(seed, 4)] << 10, (int)any_size(seed, 7) << 20};
 }
 
 static void check_buckets(const pkm_table *table, const pkmi_phase *phase, size_t list_bytes) {

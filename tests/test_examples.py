@@ -27,6 +27,14 @@ def test_where_max_finds_the_hour_of_each_stations_highest_reading():
     assert example("where_max").splitlines() == lines
 
 
+def test_one_request_counts_averages_and_selects():
+    assert example("aggregate").splitlines() == [
+        "group 0: 3 rows, mean 1, largest in row 0",
+        "group 1: 0 rows, mean nan, largest in row -1",
+        "group 2: 2 rows, mean 7.5, largest in row 4",
+    ]
+
+
 def test_dense_rows_are_reduced_and_scanned_in_parts():
     assert example("dense_rows").splitlines() == [
         "top of row 0: columns 1 3",

@@ -3,6 +3,16 @@
 #include "lib/core/call.h"
 #include "lib/plan/request.h"
 #include "tests/support/memory.h"
+#include "tests/support/random.h"
+
+pkmi_gpu any_gpu(uint64_t *seed) {
+  const int shared_kb[] = {64, 99, 163, 227};
+  return (pkmi_gpu){(int)any_size(seed, 8), shared_kb[below(seed, 4)] << 10, (int)any_size(seed, 7) << 20};
+}
+
+uint64_t sampled_value(uint64_t t, uint64_t count) {
+  return (uint64_t)((__uint128_t)(t * 0x9E3779B97F4A7C15ULL) * count >> 64);
+}
 
 int pretended_l2_bytes = 50 << 20;
 unsigned pretended_parts;

@@ -2,7 +2,13 @@
 #ifndef TESTS_SUPPORT_PLANS_H
 #define TESTS_SUPPORT_PLANS_H
 
-#include "lib/core/phase.h"
+#include "lib/plan/plan.h"
+
+/* Of any size that there is, and more. */
+pkmi_gpu any_gpu(uint64_t *seed);
+
+/* Which of `count` values is number t of the 1,024 that an accumulator samples, on either device. */
+uint64_t sampled_value(uint64_t t, uint64_t count);
 
 /* What the planner is told of L2, so that every GPU gets the plans that a test names. At first it is an H100's. */
 extern int pretended_l2_bytes;

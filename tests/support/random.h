@@ -13,4 +13,7 @@ static inline uint64_t next_random(uint64_t *seed) {
 
 static inline uint64_t below(uint64_t *seed, uint64_t limit) { return limit ? next_random(seed) % limit : 0; }
 
+/* From 1 to 2^bits, with every magnitude equally likely. */
+static inline uint64_t any_size(uint64_t *seed, uint64_t bits) { return 1 + below(seed, 2ULL << below(seed, bits)); }
+
 #endif

@@ -1,0 +1,167 @@
+/* What the accumulate kernels and the CPU's threads rely on in a request's plan, for machines of every size. */
+#include "lib/plan/cpu.h"
+#include "lib/plan/request.h"
+#include "tests/support/inputs.h"
+
+__typeof__(pkmi_plan_accumulation) plan_step __asm__("__real_pkmi_plan_accumulation");
+
+/* Only their addresses matter. Each reducer has its own word, and each type one column. */
+static pkmi_u64 words[2 * PKM_MAX_REDUCTIONS];
+static const char columns[PKM_TIME64 + 1];
+
+static pkm_column any_column(uint64_t *seed) {
+  const pkm_type types[] = {PKM_NO_TYPE, PKM_F32, PKM_F32, PKM_F32, PKM_F64, PKM_I32, PKM_U64, PKM_F16};
+  pkm_type type = types[below(seed, COUNT_OF(types))];
+  return (pkm_column){type ? &columns[type] : NULL, type};
+}
+
+static pkmi_accumulator any_accumulator(uint64_t *seed, uint64_t cells, pkmi_u64 *word) {
+  pkmi_accumulator a = {.values = any_column(seed),
+                        .features = below(seed, 5) ? 1 : (unsigned)any_size(seed, 8),
+                        .totals_count = (unsigned)below(seed, 2)};
+  a.planes = (pkmi_planes){.counts = word, .cells = cells * a.features};
+  if (!a.values.type || below(seed, 5) == 0) return a;
+  a.planes.specials = a.planes.digits = word;
+  a.planes.has_squares = below(seed, 3) == 0;
+  a.planes.window = pkmi_whole_window(pkmi_type_kind(a.values.type));
+  if (a.totals_count) a.planes.window.count = pkmi_one_shot_digits(&a);
+  if (a.totals_count && !a.planes.has_squares && below(seed, 2)) a.planes.counts = NULL;
+  return a;
+}
+
+static void fill_request(uint64_t *seed, pkmi_request *q) {
+  uint64_t cells = any_size(seed, 24 + 8 * below(seed, 2));
+  q->source = (pkmi_source){.kind = (pkm_source_kind)below(seed, 3), .rows = any_size(seed, 38), .index_limit = cells};
+  q->accumulator_count = 1 + (unsigned)below(seed, 4);
+  q->select_count = (unsigned)below(seed, 4);
+  for (unsigned i = 0; i < q->accumulator_count; i++) q->accumulators[i] = any_accumulator(seed, cells, &words[i]);
+  for (unsigned i = 0; i < q->select_count; i++) {
+    pkm_column values = any_column(seed);
+    pkm_table table = {.words = &words[PKM_MAX_REDUCTIONS + i],
+                       .cells = cells,
+                       .type = values.type,
+                       .n = below(seed, 4) ? 1 : 2,
+                       .wide = size_of(values.type) == 8 || q->source.rows > UINT32_MAX};
+    q->selects[i] = (pkmi_reducer){1, cells, values, {.table = table}};
+  }
+}
+
+static pkmi_extent any_extent(uint64_t *seed, pkm_type type) {
+  pkmi_kind kind = pkmi_type_kind(type);
+  uint64_t bits = next_random(seed);
+  uint64_t other = below(seed, 2) ? next_random(seed) : bits + (below(seed, 40) << 55);
+  return below(seed, 20) ? pkmi_join_extents(pkmi_extent_of(kind, bits), pkmi_extent_of(kind, other))
+                         : (pkmi_extent){0, 0};
+}
+
+static void check_layout(const pkmi_accumulation *step, pkmi_extent sampled) {
+  const pkmi_block_shape *shape = &step->block;
+  pkmi_block_layout layout = pkmi_layout_for(shape, sampled);
+  pkmi_format format = pkmi_format_of(shape->kind);
+  unsigned shares = (shape->is_exchanged ? PKMI_OWNERS : 1U) << layout.pass_shift;
+  CHECK((uint64_t)layout.pitch * pkmi_place_bytes(shape, &layout) <= shape->room);
+  CHECK((uint64_t)(layout.places >> layout.copy_shift) * shares >= step->accumulator.planes.cells);
+  CHECK_EQUAL(layout.pitch, layout.places + (shape->is_exchanged ? PKMI_CACHE_PLACES : 0));
+  CHECK(1U << layout.copy_shift <= PKMI_LANES);
+  if (shape->has_sums) {
+    /* The highest value touches two limbs, or three if it is long; and its square's upper half three. */
+    unsigned is_long = pkmi_magnitude_bits(shape->kind) > 32;
+    unsigned highest = pkmi_is_float(shape->kind) ? layout.span - 1 : 0;
+    CHECK(highest / 32 + 2 + is_long <= layout.sum_limbs);
+    CHECK(!shape->has_squares || 2 * highest / 32 + 3 + 2 * is_long <= layout.square_limbs);
+    CHECK(!pkmi_is_float(shape->kind) || layout.unit + layout.span <= pkmi_position(format, pkmi_infinity(format)));
+  }
+  if (!shape->is_exchanged) return;
+  CHECK(layout.places <= 1 << 16 && layout.copy_shift == 0);
+  CHECK(!shape->selects || step->exchange.chunks * PKMI_LANES * PKMI_SHORT_VALUE_ROWS << layout.pass_shift <= 1 << 16);
+}
+
+static void check_step(const pkmi_accumulation *step, const pkmi_gpu *gpu, size_t scratch_bytes, uint64_t *seed) {
+  const pkmi_exchange *exchange = &step->exchange;
+  pkm_type type = step->accumulator.values.type;
+  uint64_t values = step->source.rows * step->accumulator.features;
+  unsigned adders = step->kernels & (PKMI_DIRECT_ADD | PKMI_BLOCK_SUMS | PKMI_EXCHANGE);
+  CHECK(step->kernels == PKMI_CLOSE_PLANES || __builtin_popcount(adders) == 1);
+  CHECK_EQUAL((step->kernels & PKMI_CLOSE_PLANES) != 0, step->accumulator.totals_count != 0);
+  CHECK(!step->counter.totals_count || step->accumulator.totals_count);
+  if (adders < PKMI_BLOCK_SUMS) {
+    CHECK_EQUAL(step->block.selects, 0);
+    return;
+  }
+  unsigned staged = adders == PKMI_EXCHANGE ? PKMI_OWNERS * pkmi_staged_run_bytes(exchange) : 0;
+  CHECK(step->block.room + staged <= step->shared_bytes && step->shared_bytes <= step->shared_limit);
+  CHECK(step->shared_limit + PKMI_STATIC_SHARED_BYTES <= (unsigned)gpu->shared_bytes);
+  CHECK(step->blocks >= 1 && step->blocks <= (unsigned)gpu->multiprocessors);
+  CHECK(values >= (uint64_t)PKMI_LANES * PKMI_SHORT_VALUE_ROWS && values / step->blocks < 1ULL << 31);
+  CHECK(!step->block.selects || (size_of(type) <= 4 && step->accumulator.features == 1));
+  for (int i = 0; i < 4; i++) check_layout(step, any_extent(seed, type));
+  if (adders != PKMI_EXCHANGE) return;
+  unsigned value_bytes = type == PKM_NO_TYPE ? 0 : size_of(type) == 8 ? 8 : 4;
+  CHECK(step->blocks == PKMI_OWNERS && step->block.room % 16 == 0);
+  CHECK(exchange->depth % 16 == 0 && exchange->depth <= PKMI_MOST_DEPTH(value_bytes));
+  CHECK(exchange->run_bytes >= exchange->depth * (2 + value_bytes + (step->block.selects ? 2 : 0)));
+  CHECK(sizeof(pkmi_request_state) + pkmi_ring_bytes(exchange->run_bytes) <= scratch_bytes);
+}
+
+static void take(unsigned *times, const void *word) {
+  if (word) times[(const pkmi_u64 *)word - words]++;
+}
+
+TEST(RequestPlan, TakesEachReducerOnceAndFitsSharedMemoryAndTheWorkspace) {
+  static pkmi_request q;
+  uint64_t seed = 1;
+  unsigned every_kernel = 0;
+  unsigned most_selects = 0;
+  for (unsigned round = 0; round < 100000 && !test_has_failed(); round++) {
+    pkmi_gpu gpu = any_gpu(&seed);
+    unsigned times[COUNT_OF(words)] = {0};
+    int has_scratch = round % 9 != 0;
+    note("round %u", round);
+    if (round % 2) gpu.multiprocessors += PKMI_OWNERS;
+    fill_request(&seed, &q);
+    size_t scratch_bytes = has_scratch ? pkmi_request_scratch_bytes(&(pkm_context){.device = PKM_CUDA}, &q) : 0;
+    pkmi_pending pending = {(1U << q.select_count) - 1, (1U << q.accumulator_count) - 1};
+    for (pkmi_accumulation step; pending.accumulators;) {
+      plan_step(&q, &gpu, has_scratch, &pending, &step);
+      check_step(&step, &gpu, scratch_bytes, &seed);
+      take(times, pkmi_first_word(&step.accumulator.planes));
+      take(times, step.counter.planes.counts);
+      for (unsigned i = 0; i < step.block.selects; i++) take(times, step.selects[i].words);
+      every_kernel |= step.kernels;
+      most_selects = (unsigned)pkmi_larger(most_selects, step.block.selects);
+    }
+    for (unsigned i = 0; i < q.accumulator_count; i++) CHECK_EQUAL(times[i], 1);
+    for (unsigned i = 0; i < q.select_count; i++)
+      CHECK_EQUAL(times[PKM_MAX_REDUCTIONS + i] + (pending.selects >> i & 1), 1);
+  }
+  CHECK_EQUAL(every_kernel, (1 << PKMI_ACCUMULATE_KERNEL_COUNT) - 1);
+  CHECK_EQUAL(most_selects, PKMI_MOST_JOINED_SELECTS);
+}
+
+TEST(RequestPlan, CpuThreadsFitTheirScratch) {
+  static pkmi_request q;
+  uint64_t seed = 2;
+  for (unsigned round = 0; round < 100000 && !test_has_failed(); round++) {
+    uint64_t threads = any_size(&seed, 9);
+    note("round %u", round);
+    fill_request(&seed, &q);
+    size_t bytes = pkmi_cpu_scratch_bytes(&q, round % 2 ? threads : 0);
+    pkmi_cpu_plan plan = pkmi_plan_for_cpu(&q, threads, bytes);
+    uint64_t copy_words = 0;
+    uint64_t long_words = 0;
+    for (unsigned i = 0; i < q.accumulator_count; i++) {
+      const pkmi_planes *planes = &q.accumulators[i].planes;
+      copy_words += pkmi_plane_count(planes) * planes->cells;
+      if (plan.long_sums >> i & 1) long_words += pkmi_long_sums_words(planes->cells);
+    }
+    CHECK(plan.threads >= 1 && plan.threads <= threads && plan.round_tiles >= 1);
+    CHECK(plan.sharing != PKMI_CPU_TALLIES && (plan.sharing == PKMI_CPU_COPIES || !plan.long_sums));
+    if (plan.sharing == PKMI_CPU_COPIES) {
+      CHECK((plan.threads == 1 || plan.copy_words >= copy_words) && plan.long_words >= long_words);
+      CHECK(plan.copy_words % 2 == 0 && plan.long_words % 2 == 0);
+      CHECK(((plan.threads - 1) * plan.copy_words + plan.threads * plan.long_words) * sizeof(pkmi_u64) <= bytes);
+    } else if (plan.sharing == PKMI_CPU_EXCHANGE) {
+      CHECK(plan.round_tiles * pkmi_divide_up(plan.tile_rows, PKMI_CPU_CHUNK) * sizeof(pkmi_sorted_chunk) <= bytes);
+    }
+  }
+}

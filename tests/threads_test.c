@@ -1,0 +1,143 @@
+/* Each way in which CPU threads share an accumulator gives the exact answer. */
+#include <math.h>
+#include <string.h>
+
+#include "lib/plan/cpu.h"
+#include "tests/support/request.h"
+
+static pkmi_cpu_plan first_plan;
+static unsigned passes;
+
+__typeof__(pkmi_plan_for_cpu) real_plan __asm__("__real_pkmi_plan_for_cpu"), watch_plan
+    __asm__("__wrap_pkmi_plan_for_cpu");
+
+pkmi_cpu_plan watch_plan(const pkmi_request *planned, uint64_t most_threads, size_t scratch_bytes) {
+  pkmi_cpu_plan plan = real_plan(planned, most_threads, scratch_bytes);
+  if (passes++ == 0) first_plan = plan;
+  return plan;
+}
+
+static request mixed_request(uint64_t *seed, pkm_type type, unsigned round, uint64_t lines, uint64_t values) {
+  target into = (target)(round % TARGETS);
+  request q = {
+      .rows = {.type = type, .features = round % 4 == 3 ? 3 : 1, .first_row = 77},
+      .count = 3,
+      .threads = round % 2 ? 3 : 7,
+      .asks = {
+          {PKM_VAR | (round % 2 ? PKM_PROPAGATE_NAN : 0), into}, {PKM_COUNT, into, .counts_rows = 1}, {PKM_MAX, into}}};
+  scenario *s = &q.rows;
+  s->rows = values / s->features;
+  s->cells = lines * LINE * s->features;
+  s->values = make_summands(seed, type, s->rows * s->features, round % 2 ? WITH_SPECIALS : ORDINARY);
+  s->valid = round % 3 ? NULL : make_mask(seed, s->rows);
+  s->index = make_index(seed, PKM_I32, s->rows, lines * LINE, (index_pattern)(round / 2 % INDEX_PATTERNS));
+  return q;
+}
+
+static void check_sharing(const request *q, pkmi_cpu_sharing sharing) {
+  passes = 0;
+  check_request(ON_CPU, q);
+  CHECK_EQUAL(first_plan.sharing, sharing);
+  CHECK_EQUAL(first_plan.threads, q->threads);
+  release_to(0);
+}
+
+static const pkm_type TYPES[] = {PKM_F32, PKM_F64, PKM_I64, PKM_BF16, PKM_U16};
+
+TEST(Threads, EachHasACopyOfASmallTable) {
+  uint64_t seed = 1;
+  for (unsigned round = 0; round < 10; round++) {
+    request q = mixed_request(&seed, TYPES[round % 5], round, 1, 300007);
+    if (q.rows.type == PKM_F64) q.asks[0].into = ONE_SHOT;
+    add_out_of_range(&seed, q.rows.index, q.rows.rows, LINE);
+    check_sharing(&q, PKMI_CPU_COPIES);
+  }
+}
+
+TEST(Threads, TakeWholeCellsOfOffsets) {
+  uint64_t seed = 2;
+  for (unsigned round = 0; round < 8; round++) {
+    request q = mixed_request(&seed, TYPES[round % 5], round, 200, 200003);
+    move_to_offsets(&q.rows, PKM_U32);
+    /* The batch may begin and end within a cell. */
+    if (round % 2) q.rows.first_row += 1000;
+    if (round % 2) q.rows.rows -= 2000;
+    check_sharing(&q, PKMI_CPU_WHOLE_CELLS);
+  }
+}
+
+TEST(Threads, ExchangeTheRowsOfALargeTable) {
+  uint64_t seed = 3;
+  for (unsigned round = 0; round < 8; round++) {
+    request q = mixed_request(&seed, TYPES[round % 5], round, 200, 200003);
+    if (round % 3 == 1) move_to_points(&q.rows);
+    add_out_of_range(&seed, q.rows.index, q.rows.rows, q.rows.canvas ? CATEGORIES : 200 * LINE);
+    check_sharing(&q, PKMI_CPU_EXCHANGE);
+  }
+}
+
+TEST(Threads, AnExchangeTakesSeveralRoundsAndMoreThreadsThanOwners) {
+  uint64_t seed = 4;
+  request q = mixed_request(&seed, PKM_F32, 0, 500, 3000017);
+  q.asks[0].op = PKM_SUM;
+  q.count = 1;
+  q.threads = PKMI_MOST_CPU_OWNERS + 3;
+  check_sharing(&q, PKMI_CPU_EXCHANGE);
+  CHECK(first_plan.round_tiles < first_plan.order.count);
+}
+
+TEST(Threads, AValueThatTheSampleMissesCostsAnotherPass) {
+  uint64_t seed = 5;
+  for (unsigned round = 0; round < 4; round++) {
+    request q = mixed_request(&seed, round % 2 ? PKM_F64 : PKM_F32, 0, round < 2 ? 1 : 200, 300007);
+    q.rows.valid = NULL;
+    put_number(q.rows.type, (void *)q.rows.values, 1, highest_of(q.rows.type));
+    put_bits(q.rows.type, (void *)q.rows.values, 2, 1);
+    add_out_of_range(&seed, q.rows.index, q.rows.rows, q.rows.cells);
+    put_bits(PKM_I32, (void *)q.rows.index.data, 1, 0);
+    check_sharing(&q, round < 2 ? PKMI_CPU_COPIES : PKMI_CPU_EXCHANGE);
+    CHECK(round < 3 ? passes == 2 : passes > 2);
+  }
+}
+
+TEST(Threads, CountWithoutAWorkspace) {
+  uint64_t seed = 6;
+  for (unsigned round = 0; round < 4; round++) {
+    scenario s = {.type = round % 2 ? PKM_F32 : PKM_NO_TYPE,
+                  .op = PKM_FIRST,
+                  .n = 1,
+                  .rows = 300007,
+                  .cells = 30000,
+                  .features = 1 + round / 2};
+    fill_scatter(&seed, &s);
+    rig r = open_counter(on, &s);
+    passes = 0;
+    apply(&r, &s, 0, s.rows);
+    CHECK_EQUAL(first_plan.sharing, PKMI_CPU_TALLIES);
+    CHECK(memcmp(r.counts.counts, oracle(&s).counts, s.cells * sizeof(uint64_t)) == 0);
+  }
+}
+
+/* Values 2^8 times the sample's largest overflow 128 bits after 2^12 rows. Zeros, denormals and others that the long
+ * sums cannot take come between them. */
+TEST(Threads, LongSumsOfF64OverflowIntoThePlanes) {
+  uint64_t seed = 7;
+  for (unsigned round = 0; round < 2 * TARGETS; round++) {
+    enum { ROWS = 600011 };
+    double *values = allocate(ON_CPU, ROWS * sizeof *values);
+    const double scale = round % 2 ? 0x1p-1000 : 1;
+    const double others[] = {0, -0.0, 0x1p-70 * scale, -3 * scale, NAN};
+    for (uint64_t i = 0; i < ROWS; i++)
+      values[i] = below(&seed, 9) ? (i % 2 ? 511.9 : -511.7) * scale : others[below(&seed, 5)];
+    for (uint64_t t = 0; t < 1024; t++) values[sampled_value(t, ROWS)] = (t ? 1 : 0x1p-70) * scale;
+    request q = {.rows = {.type = PKM_F64, .values = values, .rows = ROWS, .cells = 2},
+                 .count = 1,
+                 .asks = {{PKM_MEAN, (target)(round / 2)}},
+                 .threads = 1 + round % 2};
+    uint8_t *index = allocate(ON_CPU, ROWS);
+    for (uint64_t i = 0; i < ROWS; i++) index[i] = i % 2;
+    q.rows.index = (pkm_column){index, PKM_U8};
+    check_sharing(&q, PKMI_CPU_COPIES);
+    CHECK_EQUAL(first_plan.long_sums, 1);
+  }
+}
