@@ -35,14 +35,14 @@ enum {
   HALF_NAN                     /* in one of TWO_CELLS, and a few in the other */
 };
 
-#define SUM {PKM_SUM}
-#define MEAN {PKM_MEAN}
-#define VAR {PKM_VAR}
-#define COUNT {PKM_COUNT}
-#define ROWS {PKM_COUNT, .counts_rows = 1}
-#define MIN {PKM_MIN}
-#define MAX {PKM_MAX}
-#define WIDE_SUM {PKM_SUM, .as = PKM_F64}
+#define SUM {.op = PKM_SUM}
+#define MEAN {.op = PKM_MEAN}
+#define VAR {.op = PKM_VAR}
+#define COUNT {.op = PKM_COUNT}
+#define ROWS {.op = PKM_COUNT, .counts_rows = 1}
+#define MIN {.op = PKM_MIN}
+#define MAX {.op = PKM_MAX}
+#define WIDE_SUM {.op = PKM_SUM, .as = PKM_F64}
 #define ASKS(...) .asks = {__VA_ARGS__}, .count = sizeof((ask[]){__VA_ARGS__}) / sizeof(ask)
 
 typedef struct {
@@ -84,7 +84,7 @@ static const plan PLANS[] = {
     {"block f64 with copies", BLOCK | COPIES, PKM_F64, 1, SOME, ASKS(VAR)},
     {"block bf16 features", BLOCK | COPIES, PKM_BF16, 1, 100003, ASKS(MEAN), .features = 7},
     {"block i16", BLOCK | COPIES, PKM_I16, 2, SOME, ASKS(VAR)},
-    {"block specials", BLOCK | COPIES, PKM_F32, 4, 100003, ASKS({PKM_MEAN | PKM_PROPAGATE_NAN}), .index = HOT, .values = WITH_SPECIALS},
+    {"block specials", BLOCK | COPIES, PKM_F32, 4, 100003, ASKS({.op = PKM_MEAN | PKM_PROPAGATE_NAN}), .index = HOT, .values = WITH_SPECIALS},
     {"block f32", BLOCK, PKM_F32, 20, SOME * 2ULL, ASKS(VAR)},
     {"block f64", BLOCK, PKM_F64, 20, SOME * 2ULL, ASKS(MEAN), .values = WITH_SPECIALS},
     {"block f32 in runs", BLOCK, PKM_F32, 20, SOME * 2ULL, ASKS(MEAN), .index = SORTED},
@@ -106,7 +106,7 @@ static const plan PLANS[] = {
     {"block counts past 65,535 in f32", BLOCK | JOINED_COUNT, PKM_F32, 20, SOME * 3ULL, ASKS(MEAN, COUNT, ROWS), .index = TWO_CELLS, .values = HALF_NAN, .multiprocessors = 2},
     {"block counts past 65,535 in f64", BLOCK | JOINED_COUNT, PKM_F64, 20, SOME * 3ULL, ASKS(SUM, ROWS), .index = TWO_CELLS, .values = HALF_NAN, .multiprocessors = 2},
     {"block selections with copies", BLOCK | COPIES | JOINED_COUNT | JOINED_SELECT, PKM_F32, 1, SOME, ASKS(ROWS, MEAN, MIN, MAX), .values = WITH_SPECIALS},
-    {"block first and last", BLOCK | JOINED_SELECT, PKM_I8, 20, SOME * 2ULL, ASKS(SUM, {PKM_FIRST}, {PKM_LAST})},
+    {"block first and last", BLOCK | JOINED_SELECT, PKM_I8, 20, SOME * 2ULL, ASKS(SUM, {.op = PKM_FIRST}, {.op = PKM_LAST})},
     {"block selections in passes", BLOCK | PASSES | JOINED_SELECT, PKM_U32, 45, SOME, ASKS(MEAN, MIN, MAX), .multiprocessors = 3},
 
     {"exchanged counts", EXCHANGE, PKM_NO_TYPE, 1000, MANY * 3ULL, ASKS(COUNT)},
@@ -118,7 +118,7 @@ static const plan PLANS[] = {
     {"exchanged f64", EXCHANGE, PKM_F64, 500, MANY * 2ULL, ASKS(VAR)},
     {"exchanged i64", EXCHANGE, PKM_I64, 500, MANY, ASKS(MEAN), .values = EVERY_EXPONENT},
     {"exchanged f32, crowded", EXCHANGE | JOINED_COUNT, PKM_F32, 500, MANY, ASKS(VAR, ROWS), .index = HOT, .values = WITH_SPECIALS},
-    {"exchanged f64, crowded", EXCHANGE, PKM_F64, 500, MANY, ASKS({PKM_SUM | PKM_PROPAGATE_NAN}), .index = HOT, .values = WITH_SPECIALS},
+    {"exchanged f64, crowded", EXCHANGE, PKM_F64, 500, MANY, ASKS({.op = PKM_SUM | PKM_PROPAGATE_NAN}), .index = HOT, .values = WITH_SPECIALS},
     {"exchanged f32 overflows a run", EXCHANGE, PKM_F32, 500, MANY, ASKS(MEAN), .index = A_LITTLE_CROWDED},
     {"exchanged f32 fills the cache", EXCHANGE | JOINED_SELECT, PKM_F32, 1000, MANY, ASKS(MEAN, MAX), .index = ONE_OWNER},
     {"exchanged f64 fills the cache", EXCHANGE, PKM_F64, 1000, MANY, ASKS(MEAN), .index = ONE_OWNER},
@@ -132,7 +132,7 @@ static const plan PLANS[] = {
     {"exchanged, spoiled, in passes", EXCHANGE | SPOILED | PLANES_IN_PASSES, PKM_F64, 1000, MANY, ASKS(SUM), .values = OUTLIERS},
     {"exchanged f32 carries past the limbs", EXCHANGE, PKM_F32, 500, MANY, ASKS(WIDE_SUM), .index = TWO_CELLS, .values = FULL_LIMBS},
     {"exchanged selections", EXCHANGE | JOINED_COUNT | JOINED_SELECT, PKM_F32, 1000, MANY * 2ULL, ASKS(ROWS, MEAN, MIN, MAX), .values = WITH_SPECIALS},
-    {"exchanged selections in passes", EXCHANGE | PASSES | JOINED_SELECT, PKM_I32, 3600, MANY, ASKS(MEAN, MIN, {PKM_LAST})},
+    {"exchanged selections in passes", EXCHANGE | PASSES | JOINED_SELECT, PKM_I32, 3600, MANY, ASKS(MEAN, MIN, {.op = PKM_LAST})},
     {"exchanged counts past 65,535", EXCHANGE | JOINED_COUNT, PKM_F32, 500, MOST, ASKS(COUNT, MEAN, ROWS), .index = TWO_CELLS, .values = HALF_NAN},
 };
 /* clang-format on */

@@ -225,8 +225,8 @@ TEST(Aggregate, AOneShotF32SumNeedsAtMost48BytesACellAnd64MiB) {
                          .rows = below(&seed, 2ULL << below(&seed, 37)),
                          .cells = below(&seed, 2ULL << below(&seed, 32)),
                          .index.type = PKM_I64};
-    pkm_result result = {.size = sizeof result};
-    pkm_reduction sum = {.size = sizeof sum, .values.type = PKM_F32, .op = PKM_SUM, .result = &result};
+    pkm_result totals = {.size = sizeof totals};
+    pkm_reduction sum = {.size = sizeof sum, .values.type = PKM_F32, .op = PKM_SUM, .result = &totals};
     size_t bytes = SIZE_MAX;
     note("%lu rows, %lu cells, %lu threads, device %d", source.rows, source.cells, context.threads, context.device);
     CHECK_OK(pkm_aggregate_workspace_bytes(&context, &source, &sum, 1, &bytes, &last_error));

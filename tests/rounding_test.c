@@ -18,23 +18,23 @@ static const struct {
   unsigned count, times;
   long double values[4];
 } CASES[] = {
-    {"cancellation", PKM_F32, {PKM_SUM}, 2, 4, 1, {0x1p24L, 1, 1, -0x1p24L}},
-    {"a sum that stops growing", PKM_F32, {PKM_SUM}, 20000000, 1, 20000000, {1}},
-    {"a count kept in the values' type", PKM_F16, {PKM_MEAN}, 1, 1, 3000, {1}},
-    {"infinity turned to NaN by compensation", PKM_F32, {PKM_SUM}, INFINITY, 2, 1, {INFINITY, 10}},
-    {"both infinities", PKM_F64, {PKM_SUM}, NAN, 2, 1, {INFINITY, -INFINITY}},
-    {"the variance of an infinity", PKM_F32, {PKM_VAR}, NAN, 2, 1, {INFINITY, INFINITY}},
-    {"overflow on the way", PKM_F64, {PKM_SUM}, 1e308, 3, 1, {1e308, 1e308, -1e308}},
-    {"rounding twice", PKM_F32, {PKM_SUM}, 1 + 0x1p-23L, 3, 1, {1, 0x1p-24L, 0x1p-100L}},
-    {"nothing to add", PKM_F32, {PKM_SUM}, 0, 2, 1, {NAN, NAN}},
-    {"nothing to average", PKM_F32, {PKM_MEAN}, NAN, 2, 1, {NAN, NAN}},
-    {"nothing to count", PKM_F32, {PKM_COUNT}, 0, 2, 1, {NAN, NAN}},
-    {"a propagated NaN", PKM_F64, {PKM_SUM | PKM_PROPAGATE_NAN}, NAN, 2, 1, {1, NAN}},
-    {"a zero has no sign", PKM_F32, {PKM_SUM}, 0, 2, 1, {-0.0L, -0.0L}},
-    {"a negative variance", PKM_F64, {PKM_VAR}, 0, 1, 10, {0.7}},
-    {"a large mean hides the spread", PKM_F64, {PKM_VAR, .ddof = 1}, 1, 3, 1, {1e9 + 1, 1e9 + 2, 1e9 + 3}},
-    {"integers that wrap", PKM_I64, {PKM_SUM}, OVERFLOWS, 2, 1, {0x1p63L - 1, 1}},
-    {"integers that come back", PKM_I64, {PKM_SUM}, 0x1p63L - 1, 3, 1, {0x1p63L - 1, 1, -1}},
+    {"cancellation", PKM_F32, {.op = PKM_SUM}, 2, 4, 1, {0x1p24L, 1, 1, -0x1p24L}},
+    {"a sum that stops growing", PKM_F32, {.op = PKM_SUM}, 20000000, 1, 20000000, {1}},
+    {"a count kept in the values' type", PKM_F16, {.op = PKM_MEAN}, 1, 1, 3000, {1}},
+    {"infinity turned to NaN by compensation", PKM_F32, {.op = PKM_SUM}, INFINITY, 2, 1, {INFINITY, 10}},
+    {"both infinities", PKM_F64, {.op = PKM_SUM}, NAN, 2, 1, {INFINITY, -INFINITY}},
+    {"the variance of an infinity", PKM_F32, {.op = PKM_VAR}, NAN, 2, 1, {INFINITY, INFINITY}},
+    {"overflow on the way", PKM_F64, {.op = PKM_SUM}, 1e308, 3, 1, {1e308, 1e308, -1e308}},
+    {"rounding twice", PKM_F32, {.op = PKM_SUM}, 1 + 0x1p-23L, 3, 1, {1, 0x1p-24L, 0x1p-100L}},
+    {"nothing to add", PKM_F32, {.op = PKM_SUM}, 0, 2, 1, {NAN, NAN}},
+    {"nothing to average", PKM_F32, {.op = PKM_MEAN}, NAN, 2, 1, {NAN, NAN}},
+    {"nothing to count", PKM_F32, {.op = PKM_COUNT}, 0, 2, 1, {NAN, NAN}},
+    {"a propagated NaN", PKM_F64, {.op = PKM_SUM | PKM_PROPAGATE_NAN}, NAN, 2, 1, {1, NAN}},
+    {"a zero has no sign", PKM_F32, {.op = PKM_SUM}, 0, 2, 1, {-0.0L, -0.0L}},
+    {"a negative variance", PKM_F64, {.op = PKM_VAR}, 0, 1, 10, {0.7}},
+    {"a large mean hides the spread", PKM_F64, {.op = PKM_VAR, .ddof = 1}, 1, 3, 1, {1e9 + 1, 1e9 + 2, 1e9 + 3}},
+    {"integers that wrap", PKM_I64, {.op = PKM_SUM}, OVERFLOWS, 2, 1, {0x1p63L - 1, 1}},
+    {"integers that come back", PKM_I64, {.op = PKM_SUM}, 0x1p63L - 1, 3, 1, {0x1p63L - 1, 1, -1}},
 };
 
 TEST_ON_BOTH(Rounding, KnownHardCasesAreRight) {
@@ -46,11 +46,14 @@ TEST_ON_BOTH(Rounding, KnownHardCasesAreRight) {
     for (uint64_t row = 0; row < c->count; row++) put_number(c->type, values, row, c->values[row]);
     for (uint64_t row = c->count; row < rows; row++)
       put_bits(c->type, values, row, bits_at(c->type, values, row - c->count));
-    request q = {
-        c->name,
-        {.type = c->type, .cells = 1, .rows = rows, .values = values, .index = {filled(ON_CPU, 0, rows), PKM_U8}},
-        1,
-        {c->of}};
+    request q = {.name = c->name,
+                 .rows = {.type = c->type,
+                          .cells = 1,
+                          .rows = rows,
+                          .values = values,
+                          .index = {filled(ON_CPU, 0, rows), PKM_U8}},
+                 .count = 1,
+                 .asks = {c->of}};
     q.asks[0].into = (target)(i % TARGETS);
     uint64_t right = 0;
     answer expected = {.values = {&right}, .overflow = c->right == OVERFLOWS};
@@ -76,7 +79,8 @@ static request hard_request(uint64_t *seed, pkm_type type, hardness kind, target
     long double before = turn ? number_at(type, values, i - CELLS) : 0;
     index[i] = (uint16_t)(i % CELLS);
     if (kind == DENORMAL) {
-      put_number(type, values, i, least * ((long double)(next_random(seed) >> (64 - precision_of(type) + i % 7)) - 3));
+      put_number(type, values, i,
+                 least * ((long double)(next_random(seed) >> (64 - precision_of(type) + (int)(i % 7))) - 3));
     } else if (kind != ANY_EXPONENT && turn % 2 && (turn > 3 || kind == CANCELLING) && turn > 1) {
       put_number(type, values, i, -before);
     } else if (kind == HALF_WAY && turn == 1) {
@@ -85,15 +89,15 @@ static request hard_request(uint64_t *seed, pkm_type type, hardness kind, target
       put_number(type, values, i, turn == 2 ? least * ((long double)(i % 3) - 1) : 0);
     }
   }
-  return (request){names[kind],
-                   {.type = type, .cells = CELLS, .rows = ROWS, .values = values, .index = {index, PKM_U16}},
-                   6,
-                   {{PKM_SUM, into},
-                    {PKM_SUM, into, .as = type == PKM_F32 ? PKM_F64 : PKM_F32},
-                    {PKM_MEAN, into},
-                    {PKM_MEAN, into, .as = PKM_F16},
-                    {PKM_VAR, into, .ddof = 1},
-                    {PKM_STD, into}}};
+  return (request){.name = names[kind],
+                   .rows = {.type = type, .cells = CELLS, .rows = ROWS, .values = values, .index = {index, PKM_U16}},
+                   .count = 6,
+                   .asks = {{.op = PKM_SUM, .into = into},
+                            {.op = PKM_SUM, .into = into, .as = type == PKM_F32 ? PKM_F64 : PKM_F32},
+                            {.op = PKM_MEAN, .into = into},
+                            {.op = PKM_MEAN, .into = into, .as = PKM_F16},
+                            {.op = PKM_VAR, .into = into, .ddof = 1},
+                            {.op = PKM_STD, .into = into}}};
 }
 
 TEST_ON_BOTH(Rounding, CancellationTiesDenormalsAndEveryExponentAreRoundedOnce) {

@@ -19,12 +19,12 @@ pkmi_cpu_plan watch_plan(const pkmi_request *planned, uint64_t most_threads, siz
 
 static request mixed_request(uint64_t *seed, pkm_type type, unsigned round, uint64_t lines, uint64_t values) {
   target into = (target)(round % TARGETS);
-  request q = {
-      .rows = {.type = type, .features = round % 4 == 3 ? 3 : 1, .first_row = 77},
-      .count = 3,
-      .threads = round % 2 ? 3 : 7,
-      .asks = {
-          {PKM_VAR | (round % 2 ? PKM_PROPAGATE_NAN : 0), into}, {PKM_COUNT, into, .counts_rows = 1}, {PKM_MAX, into}}};
+  request q = {.rows = {.type = type, .features = round % 4 == 3 ? 3 : 1, .first_row = 77},
+               .count = 3,
+               .threads = round % 2 ? 3 : 7,
+               .asks = {{.op = PKM_VAR | (round % 2 ? PKM_PROPAGATE_NAN : 0), .into = into},
+                        {.op = PKM_COUNT, .into = into, .counts_rows = 1},
+                        {.op = PKM_MAX, .into = into}}};
   scenario *s = &q.rows;
   s->rows = values / s->features;
   s->cells = lines * LINE * s->features;
@@ -132,7 +132,7 @@ TEST(Threads, LongSumsOfF64OverflowIntoThePlanes) {
     for (uint64_t t = 0; t < 1024; t++) values[sampled_value(t, ROWS)] = (t ? 1 : 0x1p-70) * scale;
     request q = {.rows = {.type = PKM_F64, .values = values, .rows = ROWS, .cells = 2},
                  .count = 1,
-                 .asks = {{PKM_MEAN, (target)(round / 2)}},
+                 .asks = {{.op = PKM_MEAN, .into = (target)(round / 2)}},
                  .threads = 1 + round % 2};
     uint8_t *index = allocate(ON_CPU, ROWS);
     for (uint64_t i = 0; i < ROWS; i++) index[i] = i % 2;

@@ -38,9 +38,9 @@ static int is_less(const natural *a, const natural *b) {
 }
 
 static void subtract(natural *a, const natural *smaller) {
-  __int128 borrow = 0;
+  __int128_t borrow = 0;
   for (int i = 0; i < a->length; i++, borrow >>= 64)
-    a->limbs[i] = (uint64_t)(borrow += (__int128)a->limbs[i] - limb(smaller, i));
+    a->limbs[i] = (uint64_t)(borrow += (__int128_t)a->limbs[i] - limb(smaller, i));
   trim(a);
 }
 
@@ -141,7 +141,7 @@ static int result_of(const ask *a, pkm_type as, const long double *values, uint6
   uint64_t count = 0;
   int infinities[2] = {0, 0};
   for (uint64_t i = 0; i < length; i++) {
-    count += !isnan(values[i]);
+    if (!isnan(values[i])) count++;
     if (isinf(values[i])) infinities[values[i] < 0] = 1;
   }
   *out = NAN;
