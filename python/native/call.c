@@ -7,9 +7,14 @@
 
 PyTypeObject *call_type;
 
-uint64_t usable_cores(void) {
+/* The cores that this thread's affinity mask allows. */
+static uint64_t usable_cores(void) {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint64_t)CPU_COUNT(&cores) : CPU_SETSIZE;
+}
+
+uint64_t working_threads(const Call *call) {
+  return call->threads ? smaller(call->threads, usable_cores()) : usable_cores();
 }
 
 /* OpenMP allows a list, whose first number is for the outermost level, and ignores what it cannot read. */

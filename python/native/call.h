@@ -59,7 +59,7 @@ bool may_wait(const Call *call, const char *doing);
 
 pkm_context context_of(const Call *call);
 
-/* The cores that this thread's affinity mask allows. */
-uint64_t usable_cores(void);
+/* How many of the call's threads can run at once. */
+uint64_t working_threads(const Call *call);
 
 #endif

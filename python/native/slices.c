@@ -35,7 +35,7 @@ Slice first_slice(Call *call, uint64_t items, uint64_t weight, uint64_t least) {
   uint64_t for_a_thread = larger(WORDS_FOR_A_THREAD / larger(weight, 1), 1);
   settle(call);
   if (is_on_gpu(call) || items <= for_a_thread) return slice;
-  uint64_t threads = call->threads ? smaller(call->threads, usable_cores()) : usable_cores();
+  uint64_t threads = working_threads(call);
   /* Time moves the size only so far: cheap rows say nothing of the next ones, nor a stalled process of any. */
   slice.least = larger(larger(least, threads), for_a_thread / 16);
   slice.most = for_a_thread * threads;

@@ -269,7 +269,8 @@ def test_a_long_sum_of_every_magnitude_needs_no_plane_for_each(machine):
     values = np.zeros(2**22 + 1)
     values[:3] = 1e300, 1e-300, -1e300
     machine(128)
-    assert packmin.by_index(np.zeros(len(values), np.uint8), MIB // 2).sum(values)[0] == 1e-300
+    groups = packmin.by_index(np.zeros(len(values), np.uint8), MIB // 2)
+    assert groups.agg(sum=("sum", values), row=("last", None))["sum"][0] == 1e-300  # a selection asks for slices
 
 
 @pytest.mark.parametrize(

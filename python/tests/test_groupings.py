@@ -358,6 +358,7 @@ def test_many_rows_of_every_magnitude(xp, cells):
     places = np.linspace(0, len(padded) - 1, len(values)).astype(int)
     padded[places], groups = values, np.full(len(padded), 7)
     groups[places] = index
-    found = packmin.by_index(xp.asarray(groups), cells).agg(**{op: (op, xp.asarray(padded)) for op in ("sum", "var")})
+    asked = dict.fromkeys(("sum", "var", "min"), xp.asarray(padded))  # beside a selection, sums go in slices sooner
+    found = packmin.by_index(xp.asarray(groups), cells).agg(**{op: (op, given) for op, given in asked.items()})
     for op, ones in (("sum", len(padded) - len(values)), ("var", 0)):
         assert_exact(host(found[op])[:8], np.append(expected(op, index, values, 7), ones))

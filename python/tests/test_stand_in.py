@@ -243,6 +243,19 @@ def test_every_call_passes_its_threads_or_the_default_to_the_library(lines_of, s
     assert set(printed) == {f"{call} with {threads} threads" for call in calls}
 
 
+def test_a_sum_goes_in_slices_only_if_it_would_take_long(lines_of):
+    printed = lines_of("""
+zeros = np.zeros(2**23, np.uint8)
+groups = packmin.by_index(zeros, 1, threads=1)
+say("start")
+groups.sum(zeros)
+say("then")
+groups.agg(var=("var", zeros), std=("std", zeros))
+""")
+    assert printed[:4] == ["aggregate with 1 threads", "then", *["aggregate with 1 threads"] * 2]
+    assert printed[-2:] == ["decode_sums with 1 threads"] * 2
+
+
 def test_the_affinity_mask_lowers_omp_num_threads(lines_of):
     confine = "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); os.environ['OMP_NUM_THREADS'] = '8'"
     assert lines_of(f"{confine}; packmin.reduce([1])") == ["dense_reduce with 1 threads"]

@@ -5,8 +5,10 @@
 #include "python/native/columns/take.h"
 #include "python/native/hooks.h"
 
-/* Tables for slices may take this much more memory than the library's workspace for all rows at once. */
-enum { SPARE_TABLE_BYTES = 1 << 24 };
+enum {
+  SPARE_TABLE_BYTES = 1 << 24, /* that tables for slices may take beyond the library's workspace for all rows at once */
+  CACHED_CELLS = 1 << 21,      /* in more than these, most rows miss every cache */
+};
 
 /* It goes with the target of the same number. */
 typedef struct {
@@ -92,10 +94,24 @@ static bool reduce_at_once(Offer *offer) {
   return start_offer(offer) && offer_rows(offer, &(Slice){.count = offer->rows, .items = offer->rows});
 }
 
+/* Whether all are counts and sums that end within about a second. In slices, a sum takes up to three times as long,
+ * since a table keeps counts too, and the values are first read for their digits. The times are for one core of a Xeon,
+ * and rows at random. */
+static bool are_brief_sums(const Offer *offer) {
+  double nanoseconds = 0;
+  for (const Target *target = offer->targets; target < offer->targets + offer->target_count; target++) {
+    const Layout *layout = &target->layout;
+    if (!accumulates(layout)) return false;
+    double each = has_squares(layout->op) ? 90 : plain_op(layout->op) == PKM_MEAN ? 24 : 12;
+    nanoseconds += (double)features_of(target->values) * (layout->cells > CACHED_CELLS ? each + 60 : each);
+  }
+  return nanoseconds * (double)offer->rows <= 1e9 * (double)larger(working_threads(offer->call) / 2, 1);
+}
+
 /* On the CPU, many rows go in slices, and a large table of selections is cleared and decoded in slices. */
 static bool is_brief(const Offer *offer) {
   uint64_t reserved = offer->call->untouched_bytes;
-  bool is_one_slice = first_slice_of(offer).count == offer->rows;
+  bool is_one_slice = first_slice_of(offer).count == offer->rows || are_brief_sums(offer);
   for (const Target *target = offer->targets; target < offer->targets + offer->target_count; target++) {
     const pkm_table *table = &target->layout.table;
     is_one_slice &= first_slice(offer->call, table->cells, table->n, 1).count == table->cells;
