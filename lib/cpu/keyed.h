@@ -7,7 +7,7 @@
 
 enum {
   PKMI_PREFETCH_AHEAD = 24, /* rows: about one trip to the last-level cache */
-  PKMI_TALLY_SHIFT = 9,
+  PKMI_TALLY_SHIFT = 11,
 };
 
 typedef struct {

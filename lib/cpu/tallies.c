@@ -16,7 +16,8 @@ PKMI_INLINE void tally_rows(pkm_type type, const pkmi_cpu_sums *to, const pkmi_c
       pkmi_u64 bits = pkmi_value_bits(type, pkmi_raw_at(values, (chunk->first + i) * features + feature));
       if (chunk->cells[i] == PKMI_NO_CELL || pkmi_is_nan(pkmi_type_kind(type), bits)) continue;
       pkmi_u64 cell = chunk->cells[i] * features + feature;
-      size_t entry = cell * 0x9E3779B97F4A7C15ULL >> (64 - PKMI_TALLY_SHIFT);
+      /* Adjacent cells have different entries, so a small table fits whole. */
+      size_t entry = (cell + ((cell >> PKMI_TALLY_SHIFT) * 0x9E3779B97F4A7C15ULL >> 32)) % (1 << PKMI_TALLY_SHIFT);
       if (tallies->entries[entry].word != &counts[cell]) {
         __builtin_prefetch(&counts[cell], 1);
         send_tally(tallies, entry);

@@ -5,6 +5,7 @@ enum {
   THREAD_TILES = 4,             /* fewer do not repay starting a thread */
   VALUES_FOR_A_COPY = 2,        /* for each of its words: they repay clearing and merging it */
   VALUES_FOR_LONG_SUMS = 4,     /* likewise */
+  LEAST_TALLYING_THREADS = 3,   /* two are slower than one that adds to the table itself */
   MOST_SCRATCH_BYTES = 23 << 20 /* with a one-shot call's spare planes, under 64 MiB */
 };
 
@@ -41,7 +42,7 @@ static void choose_sharing(const pkmi_request *request, size_t scratch_bytes, pk
   if (copies >= plan->threads) return;
   if (request->source.kind == PKM_BY_OFFSETS) {
     plan->sharing = PKMI_CPU_WHOLE_CELLS;
-  } else if (scratch_bytes == 0) {
+  } else if (scratch_bytes == 0 && plan->threads >= LEAST_TALLYING_THREADS) {
     plan->sharing = PKMI_CPU_TALLIES;
   } else if (2 * copies > plan->threads || round_tiles < plan->threads) {
     plan->threads = (unsigned)copies; /* an exchange is twice the work */
