@@ -19,7 +19,7 @@ int main(void) {
                             {.size = sizeof *wanted, .values = {value, PKM_F32}, .op = PKM_MAX, .result = &argmax}};
   pkm_context cpu = {.size = sizeof cpu};
   pkm_status status = pkm_aggregate_workspace_bytes(&cpu, &source, wanted, 3, &cpu.workspace_bytes, &error);
-  cpu.workspace = malloc(cpu.workspace_bytes);
+  if (cpu.workspace_bytes) cpu.workspace = malloc(cpu.workspace_bytes);
   if (status == PKM_OK) status = pkm_aggregate(&cpu, &source, wanted, 3, &error);
   free(cpu.workspace);
   if (status != PKM_OK) {

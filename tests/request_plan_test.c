@@ -92,7 +92,7 @@ static void check_step(const pkmi_accumulation *step, const pkmi_gpu *gpu, size_
   CHECK(step->block.room + staged <= step->shared_bytes && step->shared_bytes <= step->shared_limit);
   CHECK(step->shared_limit + PKMI_STATIC_SHARED_BYTES <= (unsigned)gpu->shared_bytes);
   CHECK(step->blocks >= 1 && step->blocks <= (unsigned)gpu->multiprocessors);
-  CHECK(values >= (uint64_t)PKMI_LANES * PKMI_SHORT_VALUE_ROWS && values / step->blocks < 1ULL << 31);
+  CHECK(values >= (uint64_t)PKMI_LANES * PKMI_SHORT_VALUE_ROWS && values < (uint64_t)step->blocks << 31);
   CHECK(!step->block.selects || (size_of(type) <= 4 && step->accumulator.features == 1));
   for (int i = 0; i < 4; i++) check_layout(step, any_extent(seed, type));
   if (adders != PKMI_EXCHANGE) return;

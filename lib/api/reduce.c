@@ -53,7 +53,7 @@ static pkm_status take_batch(pkmi_call *call, target to, const pkm_batch *given,
                              by_pixel ? "batch.category" : "index"};
   uint64_t cells;
   PKMI_TRY(pkmi_take_source(call, &names, &source, &request->source, &cells));
-  if (cells * batch->features == to.cells) return PKM_OK;
+  if (!source.canvas || cells * batch->features == to.cells) return PKM_OK;
   return PKMI_REFUSE(call, "%s.cells is %llu, but the canvas has %u x %u pixels and %llu categories", to.name,
                      (pkmi_u64)to.cells, source.canvas->y.pixels, source.canvas->x.pixels,
                      (pkmi_u64)source.canvas->categories);

@@ -96,6 +96,7 @@ static pkm_status add_to_result(pkmi_call *call, const reduction *given, pkmi_re
 static pkm_status take_reduction(pkmi_call *call, const void *entry, uint64_t cells, pkmi_request *request) {
   reduction given;
   pkm_reduction *of = &given.of;
+  /* NOLINTNEXTLINE(bugprone-sizeof-expression): the last field is a pointer */
   PKMI_TRY(pkmi_take_struct(call, "reduction", entry, PKMI_THROUGH(pkm_reduction, result), of, sizeof *of));
   if (!!of->table + !!of->sums + !!of->result != 1) {
     return PKMI_REFUSE(call, "exactly one of table, sums and result must be given");

@@ -142,6 +142,7 @@ PKMI_INLINE void sum_lines(int is_large, pkmi_long_sums *to, addition *adding) {
     for (size_t k = 0; k < 8; k++) {
       size_t i = line + k;
       if (is_large) pkmi_prefetch_item(to->sums, cells[i + PKMI_PREFETCH_AHEAD], sizeof *to->sums);
+      /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): only a value that is there has a cell */
       if (__builtin_expect(cells[i] < limit, 1)) add_to_long_sum(to, adding, i, cells[i], data[i]);
     }
   }
@@ -163,7 +164,7 @@ PKMI_INLINE void add_as(pkmi_kind kind, pkmi_long_sums *long_sums, addition *add
   } else if (adding->planes->digits) {
     sum_values(kind, 0, adding);
   }
-  if (adding->planes->has_squares) sum_values(kind, 1, adding);
+  if (adding->planes->digits && adding->planes->has_squares) sum_values(kind, 1, adding);
 }
 
 PKMI_INLINE void gather_as(pkm_type type, const void *data, uint64_t first, const uint64_t *listed, size_t count,
@@ -181,9 +182,13 @@ static int add_values(const pkmi_cpu_sums *to, const void *upcoming, const pkmi_
   pkm_type type = to->values.type;
   pkmi_u64 gathered[PKMI_CPU_CHUNK];
   addition adding = {&to->planes, cells, gathered, upcoming, count, 1};
+  if (type == PKM_NO_TYPE) {
+    count_values(PKMI_U32, &adding);
+    return 1;
+  }
   if (pkmi_type_bytes(type) >= 4 && !listed) {
     adding.data = (const char *)to->values.data + first * pkmi_type_bytes(type);
-  } else if (type != PKM_NO_TYPE) {
+  } else {
     PKMI_WITH_TYPE(type, gather_as, to->values.data, first, listed, count, gathered)
   }
   switch (pkmi_type_kind(type)) {

@@ -13,8 +13,8 @@ void pkmi_sort_chunk(const pkmi_cpu_chunk *chunk, unsigned owners, unsigned feat
   while ((uint64_t)features << shift < OWNED_WORDS) shift++;
   /* Rows that have no cell go last, to an owner that there is not. */
   for (unsigned i = 0; i < count; i++) {
-    pkmi_u64 hash = (pkmi_u32)(chunk->cells[i] >> shift) * 0x9E3779B9U;
-    owner_of[i] = (uint8_t)(chunk->cells[i] == PKMI_NO_CELL ? owners : hash * owners >> 32);
+    pkmi_u32 hash = (pkmi_u32)(chunk->cells[i] >> shift) * 0x9E3779B9U;
+    owner_of[i] = (uint8_t)(chunk->cells[i] == PKMI_NO_CELL ? owners : (pkmi_u64)hash * owners >> 32);
     next[owner_of[i]]++;
   }
   sorted->first = chunk->first;

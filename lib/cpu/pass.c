@@ -67,7 +67,7 @@ static void reduce_tile(const pass *doing, uint64_t step, const pkmi_cpu_sums *s
   while (pkmi_read_chunk(&request->source, &chunk)) {
     for (unsigned i = 0; i < request->select_count; i++)
       pkmi_select_chunk(&request->source, &request->selects[i], &chunk);
-    if (sorted) pkmi_sort_chunk(&chunk, owners_of(doing), sums->features, sorted++);
+    if (sorted) pkmi_sort_chunk(&chunk, owners_of(doing), request->accumulators->features, sorted++);
     for (unsigned i = 0; i < request->accumulator_count && !sorted; i++) {
       if (tallies) {
         pkmi_tally_chunk(&sums[i], &chunk, tallies);

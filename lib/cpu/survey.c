@@ -57,7 +57,7 @@ pkm_status pkmi_survey_on_cpu(const pkmi_call *call, const pkmi_survey *survey, 
 pkmi_extent pkmi_sample_extent(const pkmi_survey *survey) {
   __uint128_t count = (__uint128_t)survey->rows * survey->features;
   pkmi_extent sampled = {0, 0};
-  for (pkmi_u64 i = 0; i < SAMPLED_VALUES; i++)
-    sampled = pkmi_join_extents(sampled, pkmi_extent_at(survey, (pkmi_u64)(count * (i * 0x9E3779B97F4A7C15ULL) >> 64)));
+  for (pkmi_u64 i = 0, fraction = 0; i < SAMPLED_VALUES; i++, fraction += 0x9E3779B97F4A7C15ULL)
+    sampled = pkmi_join_extents(sampled, pkmi_extent_at(survey, (pkmi_u64)(count * fraction >> 64)));
   return sampled;
 }
