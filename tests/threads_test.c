@@ -81,7 +81,7 @@ TEST(Threads, AnExchangeTakesSeveralRoundsAndMoreThreadsThanOwners) {
   request q = mixed_request(&seed, PKM_F32, 0, 500, 3000017);
   q.asks[0].op = PKM_SUM;
   q.count = 1;
-  q.threads = PKMI_MOST_CPU_OWNERS + 3;
+  q.threads = PKMI_CPU_OWNERS + 3;
   check_sharing(&q, PKMI_CPU_EXCHANGE);
   CHECK(first_plan.round_tiles < first_plan.order.count);
 }

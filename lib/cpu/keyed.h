@@ -62,7 +62,7 @@ int pkmi_spill_long_sums(pkmi_long_sums *sums, const pkmi_planes *planes, pkmi_u
 pkmi_extent pkmi_sample_extent(const pkmi_survey *survey);
 
 /* Sorts a chunk by owner; and adds one owner's rows of several chunks, as pkmi_accumulate_chunk does. */
-void pkmi_sort_chunk(const pkmi_cpu_chunk *chunk, unsigned owners, unsigned features, pkmi_sorted_chunk *sorted);
+void pkmi_sort_chunk(const pkmi_cpu_chunk *chunk, unsigned features, pkmi_sorted_chunk *sorted);
 int pkmi_accumulate_sorted(const pkmi_cpu_sums *to, const pkmi_sorted_chunk *sorted, uint64_t count, unsigned owner);
 
 /* Counts that a thread has yet to add to a shared table. It starts as zero. */

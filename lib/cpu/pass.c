@@ -38,10 +38,6 @@ static pkmi_cpu_sums sums_of(const pass *doing, unsigned which, uint64_t copy) {
   return sums;
 }
 
-static unsigned owners_of(const pass *doing) {
-  return (unsigned)pkmi_smaller(doing->plan.threads, PKMI_MOST_CPU_OWNERS);
-}
-
 static pkmi_sorted_chunk *sorted_tile(const pass *doing, uint64_t step) {
   return (pkmi_sorted_chunk *)doing->scratch +
          (step - doing->begin) * pkmi_divide_up(doing->plan.tile_rows, PKMI_CPU_CHUNK);
@@ -67,7 +63,7 @@ static void reduce_tile(const pass *doing, uint64_t step, const pkmi_cpu_sums *s
   while (pkmi_read_chunk(&request->source, &chunk)) {
     for (unsigned i = 0; i < request->select_count; i++)
       pkmi_select_chunk(&request->source, &request->selects[i], &chunk);
-    if (sorted) pkmi_sort_chunk(&chunk, owners_of(doing), request->accumulators->features, sorted++);
+    if (sorted) pkmi_sort_chunk(&chunk, request->accumulators->features, sorted++);
     for (unsigned i = 0; i < request->accumulator_count && !sorted; i++) {
       if (tallies) {
         pkmi_tally_chunk(&sums[i], &chunk, tallies);
@@ -165,7 +161,8 @@ unsigned pkmi_run_pass(const pkm_context *context, size_t scratch_bytes, const p
   for (; doing.begin < plan->order.count; shared.next_step = doing.begin = doing.end) {
     doing.end = pkmi_smaller(doing.begin + plan->round_tiles, plan->order.count);
     pkmi_on_threads(plan->threads, plan->threads, take_tiles, &doing);
-    if (plan->sharing == PKMI_CPU_EXCHANGE) pkmi_on_threads(owners_of(&doing), owners_of(&doing), take_share, &doing);
+    if (plan->sharing == PKMI_CPU_EXCHANGE)
+      pkmi_on_threads(pkmi_smaller(plan->threads, PKMI_CPU_OWNERS), PKMI_CPU_OWNERS, take_share, &doing);
   }
   pkmi_u64 cells = 0;
   for (unsigned i = 0; i < request->accumulator_count; i++)

@@ -7,7 +7,7 @@
 enum {
   PKMI_CPU_CHUNK = 512, /* rows that a thread reads at once: a chunk's arrays stay in L1 */
   PKMI_MOST_CPU_THREADS = 256,
-  PKMI_MOST_CPU_OWNERS = 32,
+  PKMI_CPU_OWNERS = 32, /* shares of an exchange, however few the threads: a small share stays in a core's cache */
 };
 
 /* How threads keep out of each other's way when they accumulate. An atomic for each row would cost more than all the
@@ -49,7 +49,7 @@ static inline uint64_t pkmi_long_sums_words(uint64_t cells) {
 /* A chunk of an exchange, in the scratch. Owner k has the records from starts[k] up to starts[k + 1]. */
 typedef struct {
   uint64_t first;
-  uint16_t starts[PKMI_MOST_CPU_OWNERS + 1];
+  uint16_t starts[PKMI_CPU_OWNERS + 1];
   uint64_t records[PKMI_CPU_CHUNK]; /* a row's cell * PKMI_CPU_CHUNK + its place in the chunk */
 } pkmi_sorted_chunk;
 
