@@ -144,7 +144,10 @@ def describe(
     """Checks a table's options. Gives its shape, n and wide, and unless it selects, the digits that it can need."""
 
 def aggregate(call: Call, source: Source, size: Any, reductions: tuple[tuple[Any, ...], ...], /) -> tuple[Any, ...]:
-    """The result of each (op, values, nan, n, fill, dtype, ddof), with its features as a last axis after `size`."""
+    """The result of each (op, values, nan, n, fill, dtype, ddof), with its features as a last axis after `size`.
+
+    An eighth item, if true, asks a selection for its values alone, which take a GPU less shared memory.
+    """
 
 def select(
     call: Call,

@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 import packmin
 from exact import BFLOAT16, FLOATS, OPS, assert_exact, expected, hard_rows
 from kinds import host
+from packmin import _native
 
 SOURCES = ["index", "pixel", "category", "offsets"]
 
@@ -362,3 +363,18 @@ def test_many_rows_of_every_magnitude(xp, cells):
     found = packmin.by_index(xp.asarray(groups), cells).agg(**{op: (op, given) for op, given in asked.items()})
     for op, ones in (("sum", len(padded) - len(values)), ("var", 0)):
         assert_exact(host(found[op])[:8], np.append(expected(op, index, values, 7), ones))
+
+
+@pytest.mark.parametrize("cut", [False, True], ids=["at once", "in chunks"])
+def test_the_extension_gives_a_selections_values_alone_if_asked(cut):
+    def values_alone(op, values, n=None):
+        with _native.working_on(None) as call:
+            source = _native.by_index(call, [0, 0, 2], None, "raise", "auto")
+            return _native.aggregate(call, source, 3, ((op, values, "skip", n, None, None, 0, True),))[0]
+
+    values = pa.chunked_array([[2.0], [1.0, 3.0]]) if cut else np.array([2.0, 1.0, 3.0])
+    np.testing.assert_array_equal(values_alone("min", values), [1, np.nan, 3])
+    np.testing.assert_array_equal(values_alone("max", values, 2), [[2, 1], [np.nan, np.nan], [3, np.nan]])
+    for others in (None, pd.Categorical([1, 2, 3], [3, 1, 2], ordered=True)):
+        with pytest.raises(ValueError, match="only numbers can be had without rows"):
+            values_alone("first" if others is None else "min", others)

@@ -27,6 +27,7 @@ static bool prepare(const Offer *offer, Target *target, Reduction *reduction, Py
   TRY(!values || values->shape.axes == 1 || add_axis(&layout->shape, values->shape.lengths[1]));
   TRY(lay_out(layout, ops, reduction->op, reduction->nan, reduction->n, offer->rows > NARROW_ROWS));
   ResultOptions options = reduction->options;
+  if (options.omits_rows && (!values || values->labels)) REFUSE(ValueError, "only numbers can be had without rows");
   if (values && values->labels) options.fill = Py_None;
   return prepare_result(offer->call, layout, &options, &reduction->result);
 }
@@ -154,7 +155,7 @@ static bool run(Offer *offer, Reduction *reductions, PyObject *size, const Choic
   return reduce(offer, reductions);
 }
 
-/* An array, or for a selection, its values and rows. */
+/* An array, or for a selection with rows, its values and those. */
 static PyObject *give_result(Call *call, const Target *target, const Reduction *reduction) {
   const Pair *arrays = &reduction->result.arrays;
   if (!arrays->numbers) return give(arrays->values);
@@ -187,8 +188,9 @@ PyObject *py_select(PyObject *self, PyObject *arguments) {
 static PyObject *aggregate(Offer *offer, Reduction *reductions, PyObject *size, PyObject *asked) {
   for (size_t i = 0; i < offer->target_count; i++) {
     Reduction *each = &reductions[i];
-    TRY(PyArg_ParseTuple(PyTuple_GetItem(asked, (Py_ssize_t)i), "OOOOOOO", &each->op, &each->values, &each->nan,
-                         &each->n, &each->options.fill, &each->options.dtype, &each->options.ddof));
+    TRY(PyArg_ParseTuple(PyTuple_GetItem(asked, (Py_ssize_t)i), "OOOOOOO|p", &each->op, &each->values, &each->nan,
+                         &each->n, &each->options.fill, &each->options.dtype, &each->options.ddof,
+                         &each->options.omits_rows));
   }
   TRY(run(offer, reductions, size, ALL_OPS) && end_offer(offer));
   OWNED PyObject *results = PyTuple_New((Py_ssize_t)offer->target_count);

@@ -52,8 +52,9 @@ bool prepare_result(Call *call, const Layout *layout, const ResultOptions *optio
   TRY((!accumulates(layout) || choose_type(layout, options->dtype, &type)) &&
       fill_of(options->fill, &type, &result->fill));
   Pair *arrays = &result->arrays;
-  if (accumulates(layout)) arrays->values = empty(call, "the result", &shape, &type);
-  TRY(accumulates(layout) ? arrays->values != NULL : empty_pair(call, &shape, &type, arrays));
+  bool has_rows = !accumulates(layout) && !options->omits_rows;
+  if (!has_rows) arrays->values = empty(call, "the result", &shape, &type);
+  TRY(has_rows ? empty_pair(call, &shape, &type, arrays) : arrays->values != NULL);
   result->described = (pkm_result){.size = sizeof result->described,
                                    .values = data_of(arrays->values),
                                    .rows = data_of(arrays->numbers),

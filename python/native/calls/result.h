@@ -8,6 +8,7 @@
 /* As users give them. */
 typedef struct {
   PyObject *fill, *dtype, *ddof;
+  int omits_rows; /* a selection gives its values alone */
 } ResultOptions;
 
 /* It points into itself. A table of rows alone has no values, and only a selection has rows. */

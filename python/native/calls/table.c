@@ -215,7 +215,7 @@ static PyObject *py_carry(Table *table, PyObject *given) {
 
 static PyObject *py_decode(Table *table, PyObject *arguments) {
   Call *call;
-  ResultOptions options;
+  ResultOptions options = {0};
   Findings findings = {0};
   OWNED_RESULT result = {.arrays = {NULL, NULL}};
   TRY(PyArg_ParseTuple(arguments, "O!OOO", call_type, &call, &options.fill, &options.dtype, &options.ddof));
