@@ -13,7 +13,12 @@ B = 1_700_000_000_000_000_000
 TWO_PIXELS = {"plot_width": 2, "plot_height": 1, "x_range": (0, 2), "y_range": (0, 1)}
 CANVAS = {"plot_width": 10, "plot_height": 7, "x_range": (1, 2), "y_range": (-0.3, 0.4)}
 SELECTORS = [ds.min("v"), ds.max("i"), ds.first("v"), ds.last("w")]
+SUMS = [ds.sum, ds.mean, ds.var, ds.std]
 N_SELECTORS = [ds.min_n("w", 3), ds.max_n("v", 3), ds.first_n("i", 3), ds.last_n("v", 3)]
+
+
+class OwnMean(ds.mean):
+    """A subclass may mean anything, so Packmin leaves it to Datashader."""
 
 
 def frame(rows=700, seed=8):
@@ -55,6 +60,14 @@ def in_dask(table):
     return dd.from_pandas(with_arrow_dtypes(table), npartitions=3)
 
 
+def of_parts(*parts):
+    """Each partition keeps its own dtypes, and the frame declares the first one's."""
+    import dask.dataframe as dd
+
+    parts = [pd.DataFrame(part) for part in parts]
+    return dd.from_map(lambda number: parts[number], range(len(parts)), meta=parts[0][:0], enforce_metadata=False)
+
+
 # Each makes a library's frame from an Arrow table.
 FRAME_KINDS = {
     "Arrow table": in_chunks,
@@ -73,6 +86,8 @@ def everything():
         ds.count_cat("kind"),
         ds.by("kind", ds.where(ds.max_n("v", 3), "i")),
     ]
+    parts += [reduction(name) for reduction in SUMS for name in ("v", "i", "other")]
+    parts += [ds.by("kind", ds.sum("v")), ds.by("kind", ds.std("i"))]
     for selector in SELECTORS + N_SELECTORS:
         parts += [selector, ds.where(selector), ds.where(selector, "other")]
     return ds.summary(**{f"part{number}": part for number, part in enumerate(parts)})
@@ -93,11 +108,11 @@ def assert_same(ours, theirs):
 
 
 def spy_on(monkeypatch, module, name, record):
-    """Each call of the module's function goes on, after `record(name, options)`."""
+    """Each call of the module's function goes on, after `record(*arguments, **options)`."""
     function = getattr(module, name)
 
     def spy(*arguments, **options):
-        record(name, options)
+        record(*arguments, **options)
         return function(*arguments, **options)
 
     monkeypatch.setattr(module, name, spy)

@@ -1,6 +1,7 @@
 import contextlib
 import io
 import os
+import pickle
 import signal
 
 import dask
@@ -10,13 +11,14 @@ import datashader as ds
 import numpy as np
 import pandas as pd
 import pytest
+from dask._task_spec import convert_legacy_graph
 from dask.callbacks import Callback
 from dask.diagnostics import ProgressBar
 from dask.sizeof import sizeof
 
-from frames import CANVAS, TWO_PIXELS, B, assert_same, everything, frame, spy_on, three_points
+from frames import CANVAS, TWO_PIXELS, B, assert_same, everything, frame, of_parts, spy_on, three_points
 from packmin import Table
-from packmin.datashader import Canvas, _merge, _partial
+from packmin.datashader import Canvas, _merge, _partial, _planes, _points
 
 FRAME = frame()
 
@@ -28,12 +30,6 @@ def points(source, agg=None, compute=True, **changes):
 def partitioned(cuts, read=lambda part: part, source=FRAME):
     spans = list(zip([0, *cuts], [*cuts, len(source)], strict=True))
     return dd.from_map(lambda span: read(source.iloc[slice(*span)]), spans, meta=source[:0], enforce_metadata=False)
-
-
-def of_parts(*parts):
-    """Each partition keeps its own dtypes, and the frame declares the first one's."""
-    parts = [pd.DataFrame(part) for part in parts]
-    return dd.from_map(lambda number: parts[number], range(len(parts)), meta=parts[0][:0], enforce_metadata=False)
 
 
 def assert_same_bytes(ours, expected):
@@ -54,7 +50,14 @@ def test_chunks_of_arrays_give_the_same_bytes_on_either_device(xp):
     columns = {name: da.from_array(xp.asarray(plain[name].to_numpy()), chunks.get(name, chunks["x"])) for name in plain}
     by_i = ds.by(ds.category_modulo("i", 3), ds.where(ds.last_n("w", 3), "other"))
     agg = ds.summary(
-        a=ds.count(), b=ds.where(ds.min_n("v", 3), "other"), c=ds.where(ds.max("w")), d=ds.first("v"), e=by_i
+        a=ds.count(),
+        b=ds.where(ds.min_n("v", 3), "other"),
+        c=ds.where(ds.max("w")),
+        d=ds.first("v"),
+        e=by_i,
+        f=ds.sum("v"),
+        g=ds.std("other"),
+        h=ds.by(ds.category_modulo("i", 3), ds.mean("i")),
     )
     assert_same_bytes(points(columns, agg, y_range=None), points(plain, agg, y_range=None))
 
@@ -69,8 +72,15 @@ def test_a_left_join_may_leave_integers_in_some_partitions_and_floats_or_objects
     left = dd.from_pandas(pd.DataFrame(three_points(key=[0, 1, 2])), npartitions=3)
     joined = left.merge(pd.DataFrame({"key": [0, 2], "v": [10, 30], "b": [True, False]}), how="left")
     assert [str(part.compute().v.dtype) for part in joined.partitions] == ["int64", "float64", "int64"]
-    agg = ds.summary(a=ds.max("v"), b=ds.min("b"), c=ds.where(ds.last(), "v"), d=ds.by(ds.category_modulo("v", 3)))
-    expected = [[10, 30], [1, 0], [np.nan, 30], [[0, 1, 0], [1, 0, 0]]]
+    agg = ds.summary(
+        a=ds.max("v"),
+        b=ds.min("b"),
+        c=ds.where(ds.last(), "v"),
+        d=ds.by(ds.category_modulo("v", 3)),
+        e=ds.sum("v"),
+        f=ds.mean("b"),
+    )
+    expected = [[10, 30], [1, 0], [np.nan, 30], [[0, 1, 0], [1, 0, 0]], [10, 30], [1, 0]]
     np.testing.assert_equal([part.data[0].tolist() for part in points(joined, agg, **TWO_PIXELS).values()], expected)
 
 
@@ -127,22 +137,73 @@ def test_rows_alone_and_names_that_are_not_strings_are_as_on_pandas():
 
 def test_a_task_uses_one_thread_and_a_plain_frame_the_default(monkeypatch):
     calls = set()
+
+    def watch(owner, name):
+        def record(*arguments, **options):
+            calls.add((name, options["threads"] if "threads" in options else arguments[-1]))
+
+        spy_on(monkeypatch, owner, name, record)
+
     watched = {
-        _partial: ["points", "count_points", "lookup", "rows_of", "host_result"],
+        _points: ["by_pixel", "lookup"],
+        _partial: ["rows_of", "host_result"],
+        _planes: ["carried_planes"],
         _merge: ["scatter", "rows_of"],
-        Table: ["add_points", "merge"],
+        Table: ["merge", "result"],
     }
     for owner, names in watched.items():
         for name in names:
-            spy_on(monkeypatch, owner, name, lambda name, options: calls.add((name, options.get("threads"))))
+            watch(owner, name)
     points(partitioned([300]))
-    as_tables = {(name, 1) for name in ("add_points", "count_points", "lookup", "rows_of", "merge", "host_result")}
+    as_tables = {(name, 1) for names in watched.values() for name in names if name != "scatter"}
     assert calls == as_tables
     points(of_parts(FRAME, FRAME.astype({"i": float})))
     assert calls == as_tables | {("scatter", 1)}
     calls.clear()
     points(FRAME)
-    assert calls == {("points", None), ("count_points", None), ("lookup", None)}
+    assert calls == {("by_pixel", None), ("lookup", None)}
+
+
+def test_a_partition_is_one_request_in_which_a_columns_counts_and_sums_share_a_table(monkeypatch):
+    requests = []
+    spy_on(monkeypatch, _partial, "add_to_tables", lambda _, pairs: requests.append([table.op for table, _ in pairs]))
+    parts = [ds.min("v"), ds.any(), ds.count(), ds.sum("v"), ds.count("v"), ds.mean("w"), ds.std("w"), ds.sum("i")]
+    agg = ds.summary(**dict(zip("abcdefgh", parts, strict=True)))
+    assert_same_bytes(points(partitioned([300]), agg), points(FRAME, agg))
+    assert requests == [["min", "count", "mean", "var", "sum"]] * 2
+
+
+@pytest.mark.parametrize("scheduler", ["sync", "threads"])
+def test_any_scheduler_gives_the_same_bytes(scheduler):
+    with dask.config.set(scheduler=scheduler):
+        assert_same_bytes(points(partitioned(range(50, 700, 50))), points(FRAME))
+
+
+def test_a_task_changes_no_input_so_it_may_run_twice():
+    def twice(task, inputs):
+        before = pickle.dumps(inputs)
+        task(inputs)
+        result = task(inputs)
+        assert pickle.dumps(inputs) == before
+        return result
+
+    def get(graph, keys, **_):
+        tasks, done = convert_legacy_graph(dict(graph.__dask_graph__())), {}
+
+        def run(key):
+            if key not in done:
+                inputs = {each: run(each) for each in tasks[key].dependencies}
+                is_ours = "packmin-merge" in str(key) or "packmin-finish" in str(key)
+                repeated.append(is_ours)
+                done[key] = twice(tasks[key], inputs) if is_ours else tasks[key](inputs)
+            return done[key]
+
+        return [run(key) for key in keys]
+
+    repeated = []
+    with dask.config.set(scheduler=get):
+        assert_same_bytes(points(partitioned([0, 100, 300, 300])), points(FRAME))
+    assert sum(repeated) == 5
 
 
 def test_what_datashader_fails_on_is_as_on_pandas():

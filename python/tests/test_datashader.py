@@ -19,6 +19,7 @@ from frames import (
     SELECTORS,
     TWO_PIXELS,
     B,
+    OwnMean,
     assert_same,
     everything,
     frame,
@@ -26,7 +27,7 @@ from frames import (
     three_points,
 )
 from kinds import OnlyCudaInterface, convert, host
-from packmin.datashader import Canvas, _partial
+from packmin.datashader import Canvas, _core
 
 FRAME = frame()
 MODULO, BINS = ds.category_modulo("i", 3, offset=1), ds.category_binning("other", 0.2, 0.9, 4, include_under=False)
@@ -50,19 +51,59 @@ def frame_kind(request):
 
 
 @pytest.fixture
-def passes(monkeypatch):
-    """The names of the calls that read the points."""
-    names = []
-    for name in ("points", "count_points"):
-        spy_on(monkeypatch, _partial, name, lambda name, options: names.append(name))
-    return names
+def requests(monkeypatch):
+    """For each request that reaches the extension, its ops, with " alone" after a selection that omits its rows."""
+    found = []
+
+    def record(call, source, size, asked):
+        found.append([each[0] + " alone" * each[7] for each in asked])
+
+    spy_on(monkeypatch, _core, "aggregate", record)
+    return found
 
 
 @pytest.mark.parametrize("selector", SELECTORS + N_SELECTORS, ids=repr)
-def test_a_selector_and_its_look_ups_are_datashaders_in_one_pass(selector, passes):
+def test_a_selector_and_its_look_ups_are_datashaders_from_one_reduction(selector, requests):
     agg = ds.summary(a=selector, b=ds.where(selector), c=ds.where(selector, "other"))
     assert_same(ours(agg), theirs(agg))
-    assert passes == ["points"]
+    assert requests == [[type(selector).__name__.removesuffix("_n")]]
+
+
+def test_a_summary_is_one_request_for_each_set_of_cells_and_asks_only_for_the_rows_it_needs(requests):
+    plain = {"a": ds.count(), "b": ds.mean("v"), "c": ds.min("v"), "d": ds.max("v"), "e": ds.max_n("w", 2)}
+    with_rows = {"f": ds.min("w"), "g": ds.where(ds.min("w")), "h": ds.max("i")}
+    parts = plain | with_rows | {"i": ds.count_cat("kind"), "j": ds.by("kind", ds.std("v"))}
+    result = ours(ds.summary(**parts))
+    assert requests == [["count", "mean", "min alone", "max alone", "max alone", "min", "max"], ["count", "std"]]
+    for name, part in parts.items():
+        assert_same(result[name].rename(None), ours(part))
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "u8"])
+@pytest.mark.parametrize("selector", [ds.min("n"), ds.last("n"), ds.max_n("n", 9)], ids=repr)
+def test_values_that_need_no_rows_are_the_same_bytes(xp, selector, dtype):
+    source = FRAME[["x", "y"]].assign(n=(FRAME.v if "f" in dtype else FRAME.i).astype(dtype))
+    source = {name: xp.asarray(source[name].to_numpy()) for name in source}
+    with_rows = ours(ds.summary(a=selector, b=ds.where(selector)), source).a
+    assert host(ours(selector, source).data).tobytes() == host(with_rows.data).tobytes()
+    assert np.isnan(host(with_rows.data)).any()
+
+
+@pytest.mark.gpu
+def test_a_column_of_bfloat16_may_join_cupys():
+    import torch
+
+    source = {name: convert("cupy", FRAME[name]) for name in "xyw"} | {"v": convert("torch:gpu", FRAME.v)}
+    source["v"] = source["v"].to(torch.bfloat16)
+    agg = ds.summary(a=ds.sum("w"), b=ds.min("v"), c=ds.mean("v"), d=ds.where(ds.max("v"), "w"))
+    assert_same(ours(agg, source), ours(agg))
+
+
+def test_equal_parts_of_a_summary_share_no_memory():
+    parts = [ds.count(), ds.sum("w"), ds.min("w"), ds.where(ds.max("w")), ds.where(ds.max("w"), "v")]
+    for part in parts:
+        result = ours(ds.summary(a=part, b=part))
+        assert not np.shares_memory(result.a.data, result.b.data)
 
 
 @pytest.mark.parametrize(
@@ -220,6 +261,7 @@ def test_a_categorical_of_numbers_is_its_numbers_unless_it_has_another_order():
     column = pd.Categorical([1, 2, 3], [3, 1, 2], ordered=True)
     for source in (pd.DataFrame(three_points(v=column)), pa.table(three_points(v=pa.array(column)))):
         assert two_pixels(ds.first("v"), source) == [1, 3]
+        assert two_pixels(ds.sum("v"), source) == [3, 3]
         with pytest.raises(ValueError, match="column 'v' is an ordered categorical"):
             ours(ds.max("v"), source)
 
@@ -228,7 +270,7 @@ def test_a_categorical_of_numbers_is_its_numbers_unless_it_has_another_order():
 def test_another_librarys_frame_reaches_datashader_as_pandas(library):
     plain = FRAME.assign(i=FRAME.i.where(FRAME.i != 2), kind=FRAME.kind.cat.set_categories(["ash", "elm", "oak"]))
     table = pa.Table.from_pandas(plain.astype({"i": "Int64"}).assign(unused=[[1]] * len(plain)))
-    agg = ds.summary(a=ds.by("kind", ds.mean("i")), b=ds.where(ds.max("w"), "other"))
+    agg = ds.summary(a=ds.by("kind", OwnMean("i")), b=ds.where(ds.max("w"), "other"))
     assert_same(Canvas(**CANVAS).points(FRAME_KINDS[library](table), "x", "y", agg), theirs(agg, plain))
 
 
@@ -315,21 +357,21 @@ def test_where_datashader_is_wrong_packmin_is_right():
 @pytest.mark.parametrize(
     ("draw", "reason"),
     [
-        (lambda canvas: canvas.points(FRAME, "x", "y", ds.mean("other")), "the reduction mean"),
+        (lambda canvas: canvas.points(FRAME, "x", "y", OwnMean("other")), "the reduction OwnMean"),
         (lambda canvas: canvas.points(FRAME.reset_index().to_xarray(), "x", "y"), "a source of type Dataset"),
         (lambda canvas: canvas.line(FRAME, "x", "y"), "Canvas.line"),
     ],
 )
-def test_anything_else_goes_to_datashader_unless_strict(draw, reason, passes):
+def test_anything_else_goes_to_datashader_unless_strict(draw, reason, requests):
     assert_same(draw(Canvas(**CANVAS)), draw(TheirCanvas(**CANVAS)))
-    assert passes == []
+    assert requests == []
     with pytest.raises(NotImplementedError, match=reason):
         draw(Canvas(**CANVAS, strict=True))
 
 
 def test_a_mapping_reaches_datashader_as_a_frame(xp):
     columns = {name: xp.asarray(FRAME[name].to_numpy()) for name in ("x", "y", "other")}
-    assert_same(Canvas(**CANVAS).points(columns, "x", "y", ds.mean("other")), theirs(ds.mean("other")))
+    assert_same(Canvas(**CANVAS).points(columns, "x", "y", OwnMean("other")), theirs(ds.mean("other")))
 
 
 @pytest.mark.parametrize(
@@ -341,7 +383,10 @@ def test_a_mapping_reaches_datashader_as_a_frame(xp):
         (ds.by("i"), {}, ValueError, "column 'i' must be categorical"),
         (ds.by(ds.category_modulo("v", 2)), {}, TypeError, "column 'v' .* must be an integer"),
         (ds.summary(a=ds.min_n("v", 2), b=ds.max_n("v", 3)), {}, ValueError, "the same n"),
-        (ds.summary(a=ds.min("v"), b=ds.sum("v")), {}, NotImplementedError, "the reduction sum"),
+        (ds.summary(a=ds.min("v"), b=ds.mode("v")), {}, NotImplementedError, "the reduction mode"),
+        (ds.sum(), {}, NotImplementedError, "sum with no column"),
+        (ds.var("kind"), {}, TypeError, "column 'kind' has dtype object"),
+        (ds.mean("t"), {"source": FRAME.assign(t=pd.Timestamp(0))}, ValueError, "column 't' .* must be numeric"),
         (ds.min_n("v", 257), {}, NotImplementedError, "an n above 256"),
         (None, {"x_range": (2, 2)}, NotImplementedError, "has no width"),
         (None, {"x_range": (2, np.inf)}, NotImplementedError, "not finite"),
@@ -357,7 +402,7 @@ def test_a_bad_argument_is_named(agg, changes, error, message):
         ours(agg, **changes)
 
 
-def test_install_makes_holoviews_and_hvplot_use_packmin(monkeypatch, passes):
+def test_install_makes_holoviews_and_hvplot_use_packmin(monkeypatch, requests):
     import holoviews as hv
     import hvplot.pandas  # noqa: F401
     from holoviews.operation.datashader import rasterize
@@ -370,14 +415,15 @@ def test_install_makes_holoviews_and_hvplot_use_packmin(monkeypatch, passes):
             FRAME.hvplot.points("x", "y", rasterize=True, aggregator=ds.max("other"), dynamic=False).data,
             FRAME.hvplot.points("x", "y", rasterize=True, selector="first", dynamic=False).data,
             FRAME.hvplot.points("x", "y", rasterize=True, selector="last", dynamic=False).data,
+            FRAME.hvplot.points("x", "y", rasterize=True, aggregator=ds.sum("i"), dynamic=False).data,
         ]
 
     before = plots()
-    assert passes == []
+    assert requests == []
     monkeypatch.setattr(ds, "Canvas", ds.Canvas)
     packmin.datashader.install(strict=True)
     for after, expected in zip(plots(), before, strict=True):
         assert_same(after, expected)
-    assert sorted(passes) == ["count_points"] * 3 + ["points"] * 4
-    with pytest.raises(NotImplementedError, match="mean"):
-        ds.Canvas().points(FRAME, "x", "y", ds.mean("v"))
+    assert list(map(set, requests)) == [{"count", "min"}, {"max alone"}, {"count", "first"}, {"count", "last"}, {"sum"}]
+    with pytest.raises(NotImplementedError, match="OwnMean"):
+        ds.Canvas().points(FRAME, "x", "y", OwnMean("v"))

@@ -15,7 +15,7 @@ from datashader.core import Canvas as TheirCanvas
 from numpy.testing import assert_array_equal
 
 import packmin
-from frames import CANVAS, B, assert_same, everything, frame
+from frames import CANVAS, OwnMean, B, assert_same, everything, frame
 from kinds import host
 from packmin.datashader import Canvas
 
@@ -173,7 +173,7 @@ def test_a_falling_range_is_flipped_on_either_device(xp):
 @pytest.mark.parametrize("axes", ["x", "y", "xy"])
 @pytest.mark.parametrize(
     "agg",
-    [everything(), ds.mean("other"), ds.summary(a=ds.by("kind", ds.sum("other")))],
+    [everything(), OwnMean("other"), ds.summary(a=ds.by("kind", OwnMean("other")))],
     ids=["Packmin's", "Datashader's", "Datashader's summary"],
 )
 def test_a_falling_range_flips_a_canvas_with_its_coordinates(axes, agg):

@@ -14,7 +14,7 @@ from .._ranges import Exact, given_range
 from ._axes import SCALES, Axis, Coordinate, axis_over, own_axis
 from ._columns import Frame
 from ._fallback import is_dask, is_mapping, their_points
-from ._partial import reduce_frame
+from ._one_shot import reduce_frame
 from ._plan import Job, Output, Unsupported, columns_of, outputs_of
 from ._results import as_xarray
 
@@ -62,7 +62,7 @@ class Canvas(_Base):  # type: ignore[misc, valid-type]
             frame = Frame(source)
             coordinates = [Coordinate(name, frame.column(name).dtype, frame.column(name).zone) for name in (x, y)]
             job = self._job(coordinates, outputs, lambda wanted: [c.ends_of(frame.column(c.name)) for c in wanted])
-            return as_xarray(job, reduce_frame(job, frame, will_merge=False))
+            return as_xarray(job, *reduce_frame(job, frame))
 
         from . import _dask
 

@@ -1,17 +1,18 @@
-"""What the canvas needs that Packmin's public functions lack: where an array is, moving it, and counting points."""
+"""What the canvas needs that Packmin's public functions lack: where an array is, moving it, and tables' words."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _native
 from .._arrays import download, upload
-from .._batches import take_points
 from .._columns import to_host as from_cupy
+from .._description import Description, Plane
+from .._groupings import Grouping
 from .._libraries import CUPY
-from .._native import Call, aggregate, by_pixel, working_on
+from .._native import Call, aggregate, working_on
 from .._places import Place
-from .._ranges import Range
 from .._table import Table
 from .._types import BFLOAT16, Array, DType, as_float64
 
@@ -67,24 +68,35 @@ def host_result(table: Table, threads: int | None = None) -> tuple[NDArray[Any] 
     return None if values is None else to_host("a result", values), rows.array
 
 
-def count_points(
-    x: Array,
-    y: Array,
-    values: Array | None,
-    shape: tuple[int, int],
-    *,
-    x_range: Range,
-    y_range: Range,
-    x_axis: str,
-    y_axis: str,
-    category: Array | None,
-    categories: int | None,
-    out_of_range: str,
-    threads: int | None = None,
-) -> Array:
-    """How many rows `packmin.points` would offer to each cell, as int64."""
-    cells = shape if categories is None else (*shape, categories)
-    with working_on(threads, x) as call:
-        canvas, xs, ys = take_points(call, x, y, cells, x_range, y_range, x_axis, y_axis)
-        source = by_pixel(call, canvas, xs, ys, category, None, out_of_range, "auto")
-        return aggregate(call, source, cells, (("count", values, "skip", None, None, None, 0),))[0]
+def request(grouping: Grouping, asked: list[tuple[Any, ...]], like: Array) -> tuple[Any, ...]:
+    """As `Grouping.agg`, for the extension's own reductions, which may omit rows. Results are arrays like `like`."""
+    with working_on(grouping._threads, like) as call:
+        return aggregate(call, grouping._source, grouping._shape, tuple(asked))
+
+
+def carried_planes(table: Table, threads: int | None) -> dict[Plane, NDArray[Any]]:
+    """A table of counts or sums as planes of its shape, on the host, which may share its memory. Its sums are carried."""
+    with Call(table._state.words.place, threads) as call:
+        if table._description.digit_count:
+            table._state.carry(call)
+        return _by_plane(table, download(call, call.use(table._state.words)))
+
+
+def table_of_planes(op: str, planes: dict[Plane, NDArray[Any]]) -> Table:
+    """A host table of float64 sums, with a copy of the planes that `op` needs. Those that are left out are zero."""
+    description = Description.checked(planes["counts", 0].shape, np.float64, op, "skip", None)
+    digits = [digit // 2 if part == "squares" else digit for part, digit in planes if part in ("sums", "squares")]
+    table = Table.__new__(Table)
+    with Call(Place()) as call:
+        window = (min(digits), max(digits) + 2) if digits else (0, 0)  # one more digit takes the carries
+        table._hold(description, _native.Table(call, description.arguments(), None, 0, window))
+    for key, words in _by_plane(table, table._state.words.array).items():
+        if key in planes:
+            words[...] = planes[key]
+    return table
+
+
+def _by_plane(table: Table, words: NDArray[Any]) -> dict[Plane, NDArray[Any]]:
+    return dict(
+        zip(table._description.planes(*table._state.digits), words.reshape(len(words), *table.shape), strict=False)
+    )

@@ -18,12 +18,12 @@ from .._ranges import Exact
 from ._axes import Coordinate
 from ._columns import Frame, take_column
 from ._merge import merge, with_categories
-from ._partial import Partial, reduce_frame
+from ._partial import Partial, decoded, reduce_partition
 from ._plan import Job
 from ._results import as_xarray
 
 # For each call of Packmin in a task. Dask already runs a task on every core.
-_IN_A_TASK: dict[str, Any] = {"threads": 1}
+_THREADS = 1
 
 
 def coordinate_of(source: Any, name: Any) -> Coordinate:
@@ -49,25 +49,21 @@ def ends_of(source: Any, coordinates: list[Coordinate]) -> list[list[Exact]]:
 
 
 def reduce_in_tree(job: Job, source: Any, names: list[Any]) -> Any:
-    columns = {
-        selector.categorizer: source[selector.categorizer.column]
-        for selector in job.selectors()
-        if selector.categorizer is not None
-    }
+    columns = {key: source[key.column] for key in job.by_categorizer() if key is not None}
     unknown = [key for key, column in columns.items() if not getattr(getattr(column, "cat", None), "known", True)]
-    merged = _tree(source, names, "reduce", functools.partial(_reduce, job), functools.partial(merge, **_IN_A_TASK))
+    merged = _tree(source, names, "reduce", functools.partial(_reduce, job), functools.partial(merge, threads=_THREADS))
     finish = dask.delayed(functools.partial(_finish, job, unknown))
     return finish(merged, dask_key_name=f"packmin-finish-{uuid.uuid4().hex}")
 
 
 def _reduce(job: Job, partition: Any) -> Partial:
-    return reduce_frame(job, Frame(partition), will_merge=True, **_IN_A_TASK)
+    return reduce_partition(job, Frame(partition), _THREADS)
 
 
 def _finish(job: Job, unknown: list[Any], partial: Partial) -> Any:
     """Datashader sorts the categories that a Dask frame does not know ahead."""
     categories = partial.categories | {key: sorted(partial.categories[key]) for key in unknown}
-    return as_xarray(job, with_categories(partial, categories), **_IN_A_TASK)
+    return as_xarray(job, decoded(job, with_categories(partial, categories), _THREADS), categories)
 
 
 def _tree(source: Any, names: list[Any], label: str, leaf: Callable[..., Any], join: Callable[..., Any]) -> Any:

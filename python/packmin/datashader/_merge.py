@@ -1,6 +1,8 @@
 """Merges what two neighbouring runs of rows reduced to, in host memory."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,33 +10,35 @@ from numpy.typing import NDArray
 
 from .. import Table, scatter
 from ._core import rows_of, words_of
-from ._partial import Layer, PackedLayer, Partial, unpacked
-from ._plan import Selector
+from ._partial import PackedLayer, Partial, unpacked
+from ._plan import Reduction
+from ._planes import added
+from ._results import Layer
 
 
-def merge(left: Partial, right: Partial, **options: Any) -> Partial:
-    """The rows of `right` follow those of `left`. Neither is changed, as Dask may need them again. `options` go to
-    every call of Packmin."""
+def merge(left: Partial, right: Partial, threads: int) -> Partial:
+    """The rows of `right` follow those of `left`. Neither is changed, as Dask may need them again."""
     categories = {key: list(dict.fromkeys(labels + right.categories[key])) for key, labels in left.categories.items()}
     left, right = with_categories(left, categories), with_categories(right, categories)
     if not (left.rows and right.rows):
         return left if left.rows else right
-    layers: dict[Selector, Layer | PackedLayer] = {}
+    layers: dict[Reduction, Layer | PackedLayer] = {}
     for key, ours in left.layers.items():
         theirs = right.layers[key]
         if isinstance(ours, PackedLayer) and isinstance(theirs, PackedLayer) and ours.table.dtype == theirs.table.dtype:
-            layers[key] = _merge_tables(ours, theirs, left.rows, options)
+            layers[key] = _merge_tables(ours, theirs, left.rows, threads)
         else:
-            layers[key] = _merge_layers(key, unpacked(ours, **options), unpacked(theirs, **options), left.rows, options)
-    return Partial(left.rows + right.rows, categories, layers)
+            layers[key] = _merge_layers(key, unpacked(ours, threads), unpacked(theirs, threads), left.rows, threads)
+    sums = {key: added(ours, right.sums[key]) for key, ours in left.sums.items()}
+    return Partial(left.rows + right.rows, categories, layers, sums)
 
 
-def _merge_tables(left: PackedLayer, right: PackedLayer, offset: int, options: dict[str, Any]) -> PackedLayer:
+def _merge_tables(left: PackedLayer, right: PackedLayer, offset: int, threads: int) -> PackedLayer:
     table = left.table.to("cpu")
-    table.merge(right.table, offset, **options)
+    table.merge(right.table, offset, threads=threads)
     if not left.carried:
         return PackedLayer(table, {})
-    from_right = rows_of(table, **options) >= offset
+    from_right = rows_of(table, threads) >= offset
     if table.n is None:
         return PackedLayer(
             table, {name: np.where(from_right, right.carried[name], ours) for name, ours in left.carried.items()}
@@ -45,11 +49,9 @@ def _merge_tables(left: PackedLayer, right: PackedLayer, offset: int, options: d
     return PackedLayer(table, {name: np.take_along_axis(array, places, -1) for name, array in both.items()})
 
 
-def _merge_layers(selector: Selector, left: Layer, right: Layer, offset: int, options: dict[str, Any]) -> Layer:
-    """Counts, or sides whose dtypes may differ. Their slots are reduced as rows, in an order that breaks ties as their
-    own rows would."""
-    if left.rows is None:
-        return Layer(left.values + right.values, None, {})
+def _merge_layers(selector: Reduction, left: Layer, right: Layer, offset: int, threads: int) -> Layer:
+    """Sides whose dtypes may differ. Their slots are reduced as rows, in an order that breaks ties as their own rows
+    would."""
     n = selector.n or 1
     cells, step = math.prod(left.rows.shape) // n, -1 if selector.op == "last" else 1
 
@@ -63,7 +65,9 @@ def _merge_layers(selector: Selector, left: Layer, right: Layer, offset: int, op
     values = None if left.values is None else slots(left.values, right.values)
     keys = _keys_of(values) if values is not None and selector.op in ("min", "max") else None
     index = np.tile(np.arange(cells, dtype=np.min_scalar_type(cells)).repeat(n), 2)
-    best = scatter(index, keys, cells, selector.op, selector.n, valid=valid, **options)[1].reshape(left.rows.shape)
+    best = scatter(index, keys, cells, selector.op, selector.n, valid=valid, threads=threads)[1].reshape(
+        left.rows.shape
+    )
     empty = best < 0
 
     def best_of(array: NDArray[Any], blank: Any) -> NDArray[Any]:
@@ -91,26 +95,31 @@ def _keys_of(values: NDArray[Any]) -> NDArray[Any]:
 
 def with_categories(partial: Partial, categories: dict[Any, list[Any]]) -> Partial:
     """The same results, along category axes that hold all of its own categories, in any order."""
-    layers = dict(partial.layers)
-    for selector, layer in partial.layers.items():
-        old, new = partial.categories.get(selector.categorizer, []), categories.get(selector.categorizer, [])
-        if old != new:
-            places = {label: place for place, label in enumerate(new)}
-            layers[selector] = _spread_layer(layer, [places[label] for label in old], len(new))
-    return Partial(partial.rows, categories, layers)
+    layers, sums = dict(partial.layers), dict(partial.sums)
+    for categorizer, new in categories.items():
+        if partial.categories[categorizer] == new:
+            continue
+        places = {label: place for place, label in enumerate(new)}
+        spread = functools.partial(_spread, [places[label] for label in partial.categories[categorizer]], len(new))
+        for selector, layer in partial.layers.items():
+            if selector.categorizer == categorizer:
+                layers[selector] = _spread_layer(layer, spread)
+        for summed, planes in partial.sums.items():
+            if summed.categorizer == categorizer:
+                sums[summed] = {key: spread(plane, 0) for key, plane in planes.items()}
+    return Partial(partial.rows, categories, layers, sums)
 
 
-def _spread_layer(layer: Layer | PackedLayer, places: list[int], count: int) -> Layer | PackedLayer:
-    def spread(array: NDArray[Any] | None, blank: Any) -> NDArray[Any] | None:
-        if array is None:
-            return None
-        wider = np.full((*array.shape[:2], count, *array.shape[3:]), blank, array.dtype)
-        wider[:, :, places] = array
-        return wider
+def _spread(places: list[int], count: int, array: NDArray[Any], blank: Any) -> NDArray[Any]:
+    wider = np.full((*array.shape[:2], count, *array.shape[3:]), blank, array.dtype)
+    wider[:, :, places] = array
+    return wider
 
+
+def _spread_layer(layer: Layer | PackedLayer, spread: Callable[[Any, Any], Any]) -> Layer | PackedLayer:
     carried = {name: spread(array, np.nan) for name, array in layer.carried.items()}
     if isinstance(layer, PackedLayer):
         old, words = layer.table, spread(words_of(layer.table), 2**64 - 1)
         table = Table.from_words(words, old.dtype, old.op, old.n, wide=old._description.wide, next_row=old.next_row)
         return PackedLayer(table, carried)
-    return Layer(spread(layer.values, 0), spread(layer.rows, -1), carried)
+    return Layer(None if layer.values is None else spread(layer.values, 0), spread(layer.rows, -1), carried)

@@ -1,114 +1,86 @@
-"""What a run of rows reduces to: a whole frame, or one partition."""
+"""What one partition, or a run of them, reduces to: results in host memory that can still merge."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from .. import Table, lookup, points
-from .._types import Array, as_float64
-from ._arrow import library_name
-from ._categories import take_categories
-from ._columns import Column, Frame
-from ._core import count_points, gives_cupy, host_result, place_of, rows_of, to_device_of, to_host, words_of
-from ._plan import Job, Selector
-
-
-@dataclass(frozen=True)
-class Layer:
-    """One selector's counts; or its best values, their rows, and those rows' float64 elements in other columns."""
-
-    values: Array  # None for rows alone
-    rows: Array  # None for counts
-    carried: dict[Any, Array]
+from .._table import Table, add_to_tables
+from .._types import Array
+from ._columns import Frame
+from ._core import host_result, place_of, rows_of, words_of
+from ._plan import Job, Reduction
+from ._planes import Planes, op_for_all, planes_of, result_of
+from ._points import Points
+from ._results import Layer
 
 
 @dataclass(frozen=True)
 class PackedLayer:
-    """A layer that has yet to merge. Its values and rows are still a table on the host, which merges far faster."""
+    """A selection whose values and rows are still a table, which merges far faster than a layer."""
 
     table: Table
     carried: dict[Any, Array]
 
 
-def unpacked(layer: Layer | PackedLayer, **options: Any) -> Layer:
-    return layer if isinstance(layer, Layer) else Layer(*host_result(layer.table, **options), layer.carried)
+def unpacked(layer: Layer | PackedLayer, threads: int) -> Layer:
+    return layer if isinstance(layer, Layer) else Layer(*host_result(layer.table, threads), layer.carried)
+
+
+class Summed(NamedTuple):
+    """What the counts and sums that share a table have in common."""
+
+    column: Any
+    categorizer: Any
 
 
 @dataclass(frozen=True)
 class Partial:
     rows: int  # numbered from 0
     categories: dict[Any, list[Any]]
-    layers: dict[Selector, Layer | PackedLayer]
+    layers: dict[Reduction, Layer | PackedLayer]  # the selections
+    sums: dict[Summed, Planes]
 
     def __sizeof__(self) -> int:
         """Dask decides by it where to merge, and what to spill."""
-        arrays = []
+        arrays = [plane for planes in self.sums.values() for plane in planes.values()]
         for layer in self.layers.values():
             arrays += [layer.values, layer.rows] if isinstance(layer, Layer) else [words_of(layer.table)]
             arrays += layer.carried.values()
         return sum(array.nbytes for array in arrays if array is not None)
 
 
-def reduce_frame(job: Job, frame: Frame, will_merge: bool, **options: Any) -> Partial:
-    """Results stay on a GPU only as CuPy's arrays, the one kind of them that Datashader can shade, and only if
-    they will not merge. `options` go to every call of Packmin."""
-    x = frame.column(job.x.coordinate.name)
-    y = frame.column(job.y.coordinate.name, x.rows)
-    canvas: dict[str, Any] = {"x_range": job.x.range_for(x), "y_range": job.y.range_for(y), "out_of_range": "skip"}
-    canvas |= {"x_axis": job.x.scale, "y_axis": job.y.scale}
-    stays = gives_cupy(x.array) and not will_merge
-
-    def export(array: Array) -> Array:
-        if array is None or (stays and library_name(array) == "cupy"):
-            return array
-        array = to_host("a result", array)
-        return to_device_of(x.array, array) if stays else array
-
-    def look_up(rows: Array, column: Column) -> Array:
-        found = as_float64(export(lookup(rows, column.array, **options)))
-        if column.dtype.kind not in "biu":
-            return found
-        # An integer has no NaN, but only an empty slot or a missing element changes with the fill.
-        return np.where(found == export(lookup(rows, column.array, 1, **options)), found, np.nan)
-
-    def look_up_all(rows: Array, names: set[Any]) -> dict[Any, Array]:
-        return {name: look_up(rows, frame.numbers(name, x.rows)) for name in names}
-
-    codes, categories = {}, {}
-    layers: dict[Selector, Layer | PackedLayer] = {}
-    for categorizer in {selector.categorizer for selector in job.selectors()} - {None}:
-        codes[categorizer], categories[categorizer] = take_categories(frame, categorizer, x.rows)
-
-    for selector, lookups in job.selectors().items():
-        by = selector.categorizer
-        given = _values_for(selector, frame, x.rows)
-        columns = (x.array, y.array, None if given is None else given.array)
-        settings: dict[str, Any] = {"category": codes.get(by)} | canvas | options
-        count = None if by is None else len(categories[by])
-        if selector.op == "count":
-            layers[selector] = Layer(export(count_points(*columns, job.shape, categories=count, **settings)), None, {})
-        elif will_merge:
-            shape = job.shape if count is None else (*job.shape, count)
-            table = Table(shape, None if given is None else given.dtype, selector.op, selector.n, place_of(x.array))
-            table.add_points(*columns, **settings)
-            rows = rows_of(table, **options) if lookups else None
-            layers[selector] = PackedLayer(
-                table if table.device == "cpu" else table.to("cpu"), look_up_all(rows, lookups)
-            )
-        else:
-            values, rows = points(*columns, job.shape, op=selector.op, n=selector.n, categories=count, **settings)
-            layers[selector] = Layer(export(values), export(rows), look_up_all(rows, lookups))
-    return Partial(x.rows, categories, layers)
+def reduce_partition(job: Job, frame: Frame, threads: int) -> Partial:
+    points, lookups = Points(job, frame, may_stay=False, threads=threads), job.reductions()
+    partial = Partial(points.rows, points.categories, {}, {})
+    for categorizer, reductions in job.by_categorizer().items():
+        kept, pairs = _with_shared_tables(reductions), []
+        for reduction in kept:
+            column = points.values_for(reduction)
+            dtype, values = (None, None) if column is None else (column.dtype, column.array)
+            table = Table(points.shape(categorizer), dtype, reduction.op, reduction.n, place_of(points.x.array))
+            pairs.append((table, values))
+        add_to_tables(points.grouped(categorizer), pairs)
+        for reduction, (table, _) in zip(kept, pairs, strict=True):
+            if reduction.selects:
+                carried = points.look_up(rows_of(table, threads), lookups[reduction]) if lookups[reduction] else {}
+                partial.layers[reduction] = PackedLayer(table if table.device == "cpu" else table.to("cpu"), carried)
+            else:
+                partial.sums[Summed(reduction.column, categorizer)] = planes_of(table, threads)
+    return partial
 
 
-def _values_for(selector: Selector, frame: Frame, rows: int) -> Column | None:
-    if selector.column is None:
-        return None
-    column = frame.numbers(selector.column, rows)
-    if column.has_own_order and selector.op in ("min", "max"):
-        raise ValueError(
-            f"column {selector.column!r} is an ordered categorical whose order is not that of its numbers: "
-            f"take the {selector.op} of its codes, or convert it to numbers"
-        )
-    return column
+def _with_shared_tables(reductions: list[Reduction]) -> list[Reduction]:
+    """One reduction stands for all the counts and sums of a column."""
+    ops: dict[Summed, set[str]] = {}
+    for reduction in reductions:
+        if not reduction.selects:
+            ops.setdefault(Summed(reduction.column, reduction.categorizer), set()).add(reduction.op)
+    shared = [Reduction(op_for_all(own), column, None, categorizer) for (column, categorizer), own in ops.items()]
+    return [reduction for reduction in reductions if reduction.selects] + shared
+
+
+def decoded(job: Job, partial: Partial, threads: int) -> dict[Reduction, Layer]:
+    layers = {selector: unpacked(layer, threads) for selector, layer in partial.layers.items()}
+    for reduction in job.reductions().keys() - layers.keys():
+        planes = partial.sums[Summed(reduction.column, reduction.categorizer)]
+        layers[reduction] = Layer(result_of(planes, reduction.op, threads), None, {})
+    return layers

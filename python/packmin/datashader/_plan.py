@@ -1,4 +1,4 @@
-"""From Datashader's reductions to the passes that answer them."""
+"""From Datashader's reductions to those of Packmin that answer them."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,7 @@ _OPS = {reductions.min: "min", reductions.max: "max", reductions.first: "first",
 _N_OPS = {reductions.min_n: "min", reductions.max_n: "max", reductions.first_n: "first", reductions.last_n: "last"}
 _OPS_ON_ROWS = {"min": "first", "max": "last", "first": "first", "last": "last"}
 _COUNTS = {reductions.count: "count", reductions.any: "any"}
+_SUMS = {reductions.sum: "sum", reductions.mean: "mean", reductions.var: "var", reductions.std: "std"}
 _CATEGORIZERS = (reductions.category_codes, reductions.category_modulo, reductions.category_binning)
 
 
@@ -20,19 +21,23 @@ class Unsupported(Exception):
 
 
 @dataclass(frozen=True)
-class Selector:
-    """One pass over the points. Outputs with equal selectors share it."""
+class Reduction:
+    """One of Packmin's. Outputs with equal reductions share it."""
 
-    op: str  # a table's, or "count"
+    op: str
     column: Any  # None for rows alone
     n: int | None
     categorizer: Any
 
+    @property
+    def selects(self) -> bool:
+        return self.op in _OPS.values()
+
 
 @dataclass(frozen=True)
 class Output:
-    selector: Selector
-    gives: str  # "count", "any", "value", "row" or "lookup"
+    reduction: Reduction
+    gives: str  # "value", "row" or "lookup"
     lookup: Any = None
 
 
@@ -43,27 +48,37 @@ class Job:
     shape: tuple[int, int]
     outputs: dict[str | None, Output]  # a reduction that is not in a summary has no name
 
-    def selectors(self) -> dict[Selector, set[Any]]:
-        """Each selector, and the columns that are looked up by it."""
-        found: dict[Selector, set[Any]] = {}
+    def reductions(self) -> dict[Reduction, set[Any]]:
+        """Each reduction, and the columns that are looked up by its rows."""
+        found: dict[Reduction, set[Any]] = {}
         for output in self.outputs.values():
-            found.setdefault(output.selector, set()).update([output.lookup] if output.gives == "lookup" else [])
+            found.setdefault(output.reduction, set()).update([output.lookup] if output.gives == "lookup" else [])
         return found
+
+    def by_categorizer(self) -> dict[Any, list[Reduction]]:
+        """Reductions that have the same cells, and so can go in one request. None stands for no categories."""
+        found: dict[Any, list[Reduction]] = {}
+        for reduction in self.reductions():
+            found.setdefault(reduction.categorizer, []).append(reduction)
+        return found
+
+    def uses_rows_of(self, reduction: Reduction) -> bool:
+        return any(output.reduction == reduction and output.gives != "value" for output in self.outputs.values())
 
 
 def outputs_of(agg: Any) -> dict[str | None, Output]:
     if type(agg) is not reductions.summary:
         return {None: _output(agg, None)}
     outputs = {name: _output(part, None) for name, part in zip(agg.keys, agg.values, strict=True)}
-    if len({output.selector.n for output in outputs.values()} - {None}) > 1:
+    if len({output.reduction.n for output in outputs.values()} - {None}) > 1:
         raise ValueError("the reductions in a summary must have the same n, as they share that dimension")
     return outputs
 
 
 def columns_of(job: Job) -> list[Any]:
     names = [job.x.coordinate.name, job.y.coordinate.name]
-    for selector, lookups in job.selectors().items():
-        names += [selector.column, *lookups, getattr(selector.categorizer, "column", None)]
+    for reduction, lookups in job.reductions().items():
+        names += [reduction.column, *lookups, getattr(reduction.categorizer, "column", None)]
     return [name for name in dict.fromkeys(names) if name is not None]
 
 
@@ -75,7 +90,11 @@ def _output(agg: Any, categorizer: Any) -> Output:
             raise Unsupported(f"the categorizer {type(agg.categorizer).__name__}")
         return _output(agg.reduction, agg.categorizer)
     if kind in _COUNTS:
-        return Output(Selector("count", _column_of(agg), None, categorizer), _COUNTS[kind])
+        return Output(Reduction(_COUNTS[kind], _column_of(agg), None, categorizer), "value")
+    if kind in _SUMS:
+        if _column_of(agg) is None:
+            raise Unsupported(f"{kind.__name__} with no column")
+        return Output(Reduction(_SUMS[kind], agg.column, None, categorizer), "value")
     if kind is not reductions.where:
         selector = _selector(agg, categorizer)
         if agg.column is None:
@@ -86,7 +105,7 @@ def _output(agg: Any, categorizer: Any) -> Output:
     return Output(_selector(agg.selector, categorizer), "lookup", agg.column)
 
 
-def _selector(agg: Any, categorizer: Any) -> Selector:
+def _selector(agg: Any, categorizer: Any) -> Reduction:
     op = _OPS.get(type(agg)) or _N_OPS.get(type(agg))
     if op is None:
         raise Unsupported(f"the reduction {type(agg).__name__}")
@@ -94,7 +113,7 @@ def _selector(agg: Any, categorizer: Any) -> Selector:
     if n is not None and n > MAX_N:
         raise Unsupported(f"an n above {MAX_N}")
     column = _column_of(agg)
-    return Selector(_OPS_ON_ROWS[op] if column is None else op, column, n, categorizer)
+    return Reduction(_OPS_ON_ROWS[op] if column is None else op, column, n, categorizer)
 
 
 def _column_of(agg: Any) -> Any:
