@@ -15,6 +15,7 @@ from exact import OPS, assert_exact, expected, hard_rows, of_cell
 from frames import CANVAS, FRAME_KINDS, SUMS, assert_same, frame, of_parts
 from kinds import host
 from packmin.datashader import Canvas, _one_shot, _results
+from test_stand_in import lines_of  # noqa: F401
 
 FRAME = frame().assign(f32=lambda columns: columns.other.astype("f4"))
 EVERY_OP = ds.summary(**{op: getattr(ds, op)("v") for op in OPS})
@@ -179,3 +180,29 @@ def test_many_points_on_a_gpu_give_the_cpus_bytes(side):
         for source in (on_gpu, {name: da.from_array(column, 1 << 21) for name, column in on_gpu.items()}):
             found = canvas.points(source, "x", "y", each)
             assert all(host(found[name].data).tobytes() == wanted[name].data.tobytes() for name in wanted)
+
+
+def test_a_stand_in_gpu_gets_one_request_and_is_not_waited_for(lines_of):  # noqa: F811
+    printed = lines_of("""
+sys.modules["cupy"] = None  # Datashader would want more of it
+import dask.array as da, datashader as ds
+sys.modules["cupy"] = cupy
+from packmin.datashader import Canvas
+for name in ("dtype", "shape", "ndim"):  # enough for xarray and Dask to hold it
+    setattr(cupy.ndarray, name, property(lambda self, name=name: getattr(self.host, name)))
+cupy.ndarray.__array_function__ = cupy.ndarray.__array_ufunc__ = lambda *_: NotImplemented
+cupy.ndarray.astype = lambda self, dtype, copy: cupy.asarray(self.host.astype(dtype))
+columns = {"x": np.float32([0, 0, 1]), "y": np.zeros(3), "v": np.float32([1, 2, np.nan])}
+on_gpu = {name: cupy.asarray(column) for name, column in columns.items()}
+canvas = Canvas(2, 1, x_range=(0, 1), y_range=(0, 1), strict=True)
+agg = ds.summary(a=ds.count(), b=ds.mean("v"), c=ds.min("v"), d=ds.max("v"))
+winner(*on(0))
+say("start")
+say([part.data.host[0].tolist() for part in canvas.points(on_gpu, "x", "y", agg).values()])
+chunks = {name: da.Array({(name, 0): on_gpu[name], (name, 1): on_gpu[name]}, name, ((3, 3),), float) for name in on_gpu}
+say([part.data[0].tolist() for part in canvas.points(chunks, "x", "y", agg).values()])
+""")
+    others = "[1.5, nan], [1.0, nan], [2.0, nan]]"
+    assert printed[:2] == ["aggregate on gpu 0, stream 1", f"[[2, 1], {others}"]
+    assert printed[2:].count("aggregate on gpu 0, stream 1") == 2
+    assert printed[-1] == f"[[4, 2], {others}"

@@ -15,7 +15,7 @@ from datashader.core import Canvas as TheirCanvas
 from numpy.testing import assert_array_equal
 
 import packmin
-from frames import CANVAS, OwnMean, B, assert_same, everything, frame
+from frames import CANVAS, B, OwnMean, assert_same, everything, frame
 from kinds import host
 from packmin.datashader import Canvas
 

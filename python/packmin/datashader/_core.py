@@ -75,7 +75,7 @@ def request(grouping: Grouping, asked: list[tuple[Any, ...]], like: Array) -> tu
 
 
 def carried_planes(table: Table, threads: int | None) -> dict[Plane, NDArray[Any]]:
-    """A table of counts or sums as planes of its shape, on the host, which may share its memory. Its sums are carried."""
+    """Carries a table of counts or sums. Gives its planes on the host, in its shape, and perhaps in its own memory."""
     with Call(table._state.words.place, threads) as call:
         if table._description.digit_count:
             table._state.carry(call)

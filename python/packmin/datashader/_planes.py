@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .. import Table
 from .._description import Plane
-from .._types import DType
+from .._types import Array, DType
 from ._core import carried_planes, table_of_planes
 
 Planes = dict[Plane, NDArray[Any]]  # never changed, so they may share arrays
@@ -28,15 +28,15 @@ def op_for_all(ops: set[str]) -> str:
 
 
 def planes_of(table: Table, threads: int) -> Planes:
-    own = carried_planes(table, threads)
-    if len(own) == 1:
+    own, dtype = carried_planes(table, threads), table._description.dtype
+    if dtype is None or len(own) == 1:  # it only counts
         return own
     planes: Planes = {("counts", 0): own.pop(("counts", 0)).copy()}  # a view would keep the whole table alive
     for (part, digit), words in own.items():
         if not words.any():
             continue
         power = {"specials": 0, "sums": 1, "squares": 2}[part]
-        above, bits = divmod(power * _bits_above_float64(table._description.dtype), 32)
+        above, bits = divmod(power * _bits_above_float64(dtype), 32)
         shifted = words << bits
         pieces = [shifted & 0xFFFFFFFF, shifted >> 32] if bits else [shifted]
         planes = added(planes, {(part, digit + above + k): piece for k, piece in enumerate(pieces) if piece.any()})
@@ -55,7 +55,7 @@ def added(ours: Planes, theirs: Planes) -> Planes:
     return both
 
 
-def result_of(planes: Planes, op: str, threads: int) -> NDArray[Any]:
+def result_of(planes: Planes, op: str, threads: int) -> Array:
     if op in ("count", "any"):
         return planes["counts", 0] if op == "count" else planes["counts", 0] != 0
     return table_of_planes(op, planes).result(fill=np.nan, threads=threads)
