@@ -124,14 +124,25 @@ def test_an_integer_that_no_float_holds_cancels_against_another_partitions_float
     assert_fractions(source, cells_of(*parts))
 
 
-@pytest.mark.parametrize("op", ["sum", "mean", "std"])
-def test_a_large_canvas_merges_partitions_that_use_different_digits(op):
+@pytest.mark.parametrize(
+    "columns",
+    [
+        [np.float64([1e-30, 3e-30]), np.float64([0, np.nan]), np.float32([1e9, -5]), np.float64([-1e9, 1e20])],
+        [np.float64([0, np.inf]), np.float32([0, 0])],
+        [np.float64([1.7e308, -1.7e308])] * 3,
+        [np.float64([5e-324, -5e-324]), np.float64([0, 5e-324])],
+        [np.int64([-(2**63), 1]), np.uint64([2**63, 2**62])],
+    ],
+    ids=["mixed", "none", "highest", "lowest", "integers"],
+)
+def test_a_large_canvas_merges_partitions_whatever_digits_they_use(columns):
     """Only a small table has every digit."""
-    columns = [np.float64([1e-30, 3e-30]), np.float64([0, np.nan]), np.float32([1e9, -5]), np.float64([-1e9, 1e20])]
     source = of_parts(*({"x": [0.0, 1.0], "y": 0.0, "v": column} for column in columns))
-    found = Canvas(300, 300, x_range=(0, 1), y_range=(0, 1)).points(source, "x", "y", getattr(ds, op)("v")).data
-    assert_exact(found[0, [0, -1]], expected(op, np.tile([0, 1], 4), np.concatenate(columns), 2))
-    assert np.isnan(found).sum() == 300 * 300 - 2
+    result = Canvas(300, 300, x_range=(0, 1), y_range=(0, 1)).points(source, "x", "y", EVERY_OP)
+    for op in ("sum", "mean", "var", "std"):
+        wanted = expected(op, np.tile([0, 1], len(columns)), np.concatenate(columns), 2)
+        assert_exact(result[op].data[0, [0, -1]], wanted)
+        assert np.isnan(result[op].data[1:]).all()
 
 
 def test_a_partition_keeps_only_the_planes_that_its_values_use():

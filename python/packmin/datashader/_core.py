@@ -97,6 +97,6 @@ def table_of_planes(op: str, planes: dict[Plane, NDArray[Any]]) -> Table:
 
 
 def _by_plane(table: Table, words: NDArray[Any]) -> dict[Plane, NDArray[Any]]:
-    return dict(
-        zip(table._description.planes(*table._state.digits), words.reshape(len(words), *table.shape), strict=False)
-    )
+    """A table with no digit yet still has a plane for one, which is left out."""
+    planes = words.reshape(len(words), *table.shape)
+    return dict(zip(table._description.planes(*table._state.digits), planes, strict=False))
