@@ -106,8 +106,8 @@ static const plan PLANS[] = {
     {"block counts past 65,535 in f32", BLOCK | JOINED_COUNT, PKM_F32, 20, SOME * 3ULL, ASKS(MEAN, COUNT, ROWS), .index = TWO_CELLS, .values = HALF_NAN, .multiprocessors = 2},
     {"block counts past 65,535 in f64", BLOCK | JOINED_COUNT, PKM_F64, 20, SOME * 3ULL, ASKS(SUM, ROWS), .index = TWO_CELLS, .values = HALF_NAN, .multiprocessors = 2},
     {"block selections with copies", BLOCK | COPIES | JOINED_COUNT | JOINED_SELECT, PKM_F32, 1, SOME, ASKS(ROWS, MEAN, MIN, MAX), .values = WITH_SPECIALS},
-    {"block first and last", BLOCK | JOINED_SELECT, PKM_I8, 20, SOME * 2ULL, ASKS(SUM, {.op = PKM_FIRST}, {.op = PKM_LAST})},
-    {"block selections in passes", BLOCK | PASSES | JOINED_SELECT, PKM_U32, 45, SOME, ASKS(MEAN, MIN, MAX), .multiprocessors = 3},
+    {"block selections of i8", BLOCK | JOINED_SELECT, PKM_I8, 20, SOME * 2ULL, ASKS(SUM, MIN, MAX)},
+    {"block selections in passes", BLOCK | PASSES | JOINED_SELECT, PKM_U32, 45, SOME, ASKS(VAR, MIN), .multiprocessors = 3},
 
     {"exchanged counts", EXCHANGE, PKM_NO_TYPE, 1000, MANY * 3ULL, ASKS(COUNT)},
     {"exchanged counts, crowded", EXCHANGE, PKM_NO_TYPE, 1000, MANY, ASKS(COUNT), .index = HOT},
@@ -132,7 +132,7 @@ static const plan PLANS[] = {
     {"exchanged, spoiled, in passes", EXCHANGE | SPOILED | PLANES_IN_PASSES, PKM_F64, 1000, MANY, ASKS(SUM), .values = OUTLIERS},
     {"exchanged f32 carries past the limbs", EXCHANGE, PKM_F32, 500, MANY, ASKS(WIDE_SUM), .index = TWO_CELLS, .values = FULL_LIMBS},
     {"exchanged selections", EXCHANGE | JOINED_COUNT | JOINED_SELECT, PKM_F32, 1000, MANY * 2ULL, ASKS(ROWS, MEAN, MIN, MAX), .values = WITH_SPECIALS},
-    {"exchanged selections in passes", EXCHANGE | PASSES | JOINED_SELECT, PKM_I32, 3600, MANY, ASKS(MEAN, MIN, {.op = PKM_LAST})},
+    {"exchanged selections in passes", EXCHANGE | PASSES | JOINED_SELECT, PKM_I32, 3600, MANY, ASKS(VAR, MIN)},
     {"exchanged counts past 65,535", EXCHANGE | JOINED_COUNT, PKM_F32, 500, MOST, ASKS(COUNT, MEAN, ROWS), .index = TWO_CELLS, .values = HALF_NAN},
 };
 /* clang-format on */
@@ -145,7 +145,7 @@ static pkm_column make_cells(uint64_t *seed, uint64_t rows, uint64_t cells, int 
     uint32_t round = (uint32_t)at[i] / 512 % (uint32_t)(cells / 512 + (cells < 512));
     if (pattern == TWO_CELLS) at[i] = i / 8 % 2 ? 5 : 200;
     if (pattern == SHORT_RUNS && i && below(seed, 40)) at[i] = at[i - 1];
-    if (pattern == ONE_OWNER) at[i] = (int32_t)(round * 512 + (round * 0x9E3779B9U >> 20) % 128 * 4) + at[i] % 4;
+    if (pattern == ONE_OWNER) at[i] = (int32_t)(round * 512 + (0 - (round * 0x9E3779B9U >> 25)) % 128 * 4) + at[i] % 4;
     if (pattern == A_LITTLE_CROWDED && below(seed, 250) == 0) at[i] = 77;
   }
   return index;

@@ -75,7 +75,7 @@ cudaError_t visit_features(const pkmi_job *job, const pkmi_phase *phase, pkmi_sc
 }
 
 // It reads the rows twice, as a kernel of two passes does, and records the second reading.
-template <class Raw>
+template <Reading READING, class Raw, unsigned SELECT_BYTES>
 static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS)
     by_values(const __grid_constant__ pkmi_accumulation step, const __grid_constant__ Readers readers, visit *out) {
   constexpr int ROWS = Values<Raw>::ROWS;
@@ -83,7 +83,7 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS)
   for (unsigned turn = 0; turn < 2 * rounds.count; turn++) {
     Values<Raw> chunk;
     pkmi_u64 start = tile_start(rounds, turn / 2, blockIdx.x) + (pkmi_u64)warp_in_block() * PKMI_LANES * ROWS;
-    if (!read_values(readers.of_pass[turn % 2], step.accumulator, start, &chunk) || turn % 2 == 0) continue;
+    if (!read_values<READING>(readers.of_pass[turn % 2], step.accumulator, start, &chunk) || turn % 2 == 0) continue;
     EACH_ROW(j) {
       if (chunk.alive >> j & 1) record(out + chunk.first + (pkmi_u64)j * PKMI_LANES, chunk.cell[j]);
     }
@@ -91,6 +91,6 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS)
 }
 
 cudaError_t visit_values(const pkmi_accumulation *step, cudaStream_t stream) {
-  return launch(FOR_VALUES(step->accumulator.values, by_values), step->blocks, PKMI_SWEEP_THREADS, 0, stream, *step,
-                readers_of(step->source), visits);
+  return launch(FOR_STEP(step, by_values), step->blocks, PKMI_SWEEP_THREADS, 0, stream, *step, readers_of(step->source),
+                visits);
 }

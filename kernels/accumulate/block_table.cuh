@@ -7,6 +7,7 @@
 #define KERNELS_ACCUMULATE_BLOCK_TABLE_CUH
 
 #include "kernels/accumulate/planes.cuh"
+#include "kernels/common/shared.cuh"
 #include "kernels/common/shares.cuh"
 
 constexpr pkmi_u32 LIMB_ZERO = 1U << 31;
@@ -16,18 +17,24 @@ static __shared__ struct {
   pkmi_block_layout layout;
   pkmi_planes planes;
   unsigned pass;
-  pkmi_u32 tags[PKMI_CACHE_PLACES];  // the cell at each of an exchange's cache places, which follow the others
+  unsigned selects_address, counts_address, limbs_address, idle_address;
+  pkmi_u32 idle[PKMI_LANES];  // a word for each lane to count on, for a row that is left out
+  alignas(
+      8) pkmi_u32 tags[PKMI_CACHE_PLACES];  // the cell at each of an exchange's cache places, which follow the others
 } table;
 
 extern __shared__ uint4 dynamic_memory[];
 
-static PKMI_DEVICE pkm_word *select_words(unsigned pitch, unsigned which) {
-  return (pkm_word *)dynamic_memory + which * pitch;
+// Words, or their keys.
+static PKMI_DEVICE pkmi_u32 *select_entries(const pkmi_block_shape &shape, unsigned pitch, unsigned which) {
+  return (pkmi_u32 *)((char *)dynamic_memory + which * pitch * shape.select_bytes);
 }
 
 static PKMI_DEVICE pkmi_u32 *count_entries(const pkmi_block_shape &shape, unsigned pitch) {
-  return (pkmi_u32 *)select_words(pitch, shape.selects);
+  return select_entries(shape, pitch, shape.selects);
 }
+
+static PKMI_DEVICE unsigned idle_address() { return table.idle_address + 4 * lane(); }
 
 // The limbs of the squares follow those of the sums.
 static PKMI_DEVICE pkmi_u32 *limb_entries(const pkmi_block_shape &shape, unsigned pitch) {
@@ -50,7 +57,8 @@ static PKMI_DEVICE pkmi_u32 cell_of_place(const pkmi_block_shape &shape, unsigne
 
 static PKMI_DEVICE void clear_place(const pkmi_block_shape &shape, unsigned place) {
   unsigned pitch = table.layout.pitch;
-  for (unsigned which = 0; which < shape.selects; which++) select_words(pitch, which)[place] = PKM_EMPTY;
+  for (unsigned which = 0; which < shape.selects; which++)
+    pkmi_write(shape.select_bytes, select_entries(shape, pitch, which), place, PKM_EMPTY);
   if (shape.has_counts) count_entries(shape, pitch)[place] = 0;
   for (unsigned i = 0, limbs = table.layout.sum_limbs + table.layout.square_limbs; i < limbs; i++)
     limb_entries(shape, pitch)[i * pitch + place] = LIMB_ZERO;
@@ -63,6 +71,10 @@ static __device__ __noinline__ void open_table(const pkmi_accumulation &step) {
     table.layout = pkmi_layout_for(&step.block, sampled);
     table.planes = planes_of(step);
     table.pass = 0;
+    table.selects_address = shared_address(dynamic_memory);
+    table.idle_address = shared_address(table.idle);
+    table.counts_address = shared_address(count_entries(step.block, table.layout.pitch));
+    table.limbs_address = shared_address(limb_entries(step.block, table.layout.pitch));
   }
   __syncthreads();
   for (unsigned place = threadIdx.x; place < table.layout.pitch; place += PKMI_SWEEP_THREADS)
@@ -143,8 +155,9 @@ static __device__ __noinline__ void flush_table(const pkmi_accumulation &step, u
     bool is_there = place < pitch;
     pkmi_u32 cell = is_there ? cell_of_place(shape, place) : 0;
     for (unsigned which = 0; which < shape.selects; which++) {
-      pkm_word word = join_copies<pkm_word>(is_there ? select_words(pitch, which)[place] : PKM_EMPTY, PKM_EMPTY,
-                                            [](pkm_word a, pkm_word b) { return min(a, b); });
+      pkm_word word = is_there ? pkmi_read(shape.select_bytes, select_entries(shape, pitch, which), place) : PKM_EMPTY;
+      if (shape.select_bytes == 4) word = word << 32 | 0xFFFFFFFF;
+      word = join_copies<pkm_word>(word, PKM_EMPTY, [](pkm_word a, pkm_word b) { return min(a, b); });
       if (word != PKM_EMPTY) atomicMin(&step.selects[which].words[cell], word);
     }
     if (shape.has_counts) {

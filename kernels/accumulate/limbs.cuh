@@ -1,190 +1,163 @@
-// Adds rows that a lane holds to places of its block's table.
+// Adds rows that a lane holds to places of its block's table. These loops have no branch for a row: one that is left
+// out goes to a word in its lane's own bank, and changes nothing that matters.
 #ifndef KERNELS_ACCUMULATE_LIMBS_CUH
 #define KERNELS_ACCUMULATE_LIMBS_CUH
 
 #include <type_traits>
 
-#include "kernels/accumulate/block_table.cuh"
-#include "kernels/read/values.cuh"
+#include "kernels/accumulate/leftovers.cuh"
 
 template <class Raw>
-static PKMI_DEVICE pkmi_u64 bits_of(Raw raw) {
-  return sizeof(Raw) == 8 ? raw : (pkmi_u64)raw << 32;
-}
-
-// Takes a carry of 1 or -1 to the limbs from `entry` up, and past the last of them to the planes.
-static __device__ __noinline__ void carry_on(const pkmi_accumulation &step, bool is_square, unsigned entry, int carry) {
-  const pkmi_block_layout &layout = table.layout;
-  unsigned pitch = layout.pitch;
-  unsigned limbs = is_square ? layout.square_limbs : layout.sum_limbs;
-  pkmi_u32 *entries = limb_entries(step.block, pitch) + (is_square ? layout.sum_limbs * pitch : 0);
-  for (; carry && entry < limbs * pitch; entry += pitch)
-    carry = (int)(((long long)atomicAdd(&entries[entry], (pkmi_u32)carry) + carry) >> 32);
-  if (!carry) return;
-  unsigned position = (is_square ? 2 * layout.unit : layout.unit) + 32 * limbs;
-  Spill spill = start_spill(is_square, cell_of_place(step.block, entry - limbs * pitch), position);
-  spill.rest = carry * (1LL << position % 32);
-  finish_spill(step, &spill);
-}
-
-// Adds a long long to two limbs, or an __int128 of up to 96 bits to three.
-template <class Long>
-static PKMI_DEVICE void add_to_limbs(const pkmi_accumulation &step, bool is_square, pkmi_u32 *entries, unsigned pitch,
-                                     unsigned entry, Long amount) {
-#pragma unroll
-  for (int i = 0; i < (sizeof(Long) == 8 ? 2 : 3); i++, entry += pitch)
-    amount = (amount + atomicAdd(&entries[entry], (pkmi_u32)amount)) >> 32;
-  if ((int)amount) carry_on(step, is_square, entry, (int)amount);
-}
-
-// For a value that the limbs took.
-static __device__ __noinline__ void add_square(const pkmi_accumulation &step, unsigned place, pkmi_u64 bits) {
-  pkmi_number number = pkmi_number_of(step.block.kind, bits);
-  unsigned pitch = table.layout.pitch;
-  unsigned at = 2 * (number.position - table.layout.unit);
-  pkmi_u32 *entries = limb_entries(step.block, pitch) + table.layout.sum_limbs * pitch;
-  unsigned entry = at / 32 * pitch + place;
-#pragma unroll 1
-  for (__uint128_t square = (__uint128_t)number.magnitude * number.magnitude; square; square >>= 64, entry += 2 * pitch)
-    add_to_limbs(step, true, entries, pitch, entry, (__int128)(pkmi_u64)square << at % 32);
-}
-
-static __device__ __noinline__ void add_past_limbs(const pkmi_accumulation &step, unsigned place, pkmi_u64 bits) {
-  spoil_unless(step, pkmi_add_value(0, &table.planes, cell_of_place(step.block, place), step.block.kind, bits));
-}
-
-// A half of the entry has just wrapped. The lower one has then also counted a NaN that was not there.
-static __device__ __noinline__ void carry_count(const pkmi_accumulation &step, unsigned place, pkmi_u32 before,
-                                                pkmi_u32 one) {
-  pkmi_u64 values = one == 1 ? 0x10000 : 0;
-  add_counts(step, cell_of_place(step.block, place), values,
-             values - (one == 1) + (before + one < before ? 0x10000 : 0));
+static PKMI_DEVICE bool is_nat(const pkmi_accumulation &step, Raw raw) {
+  return sizeof(Raw) == 8 && step.block.kind == PKMI_TIME && bits_of(raw) == PKMI_SIGN;
 }
 
 template <int ROWS>
-static PKMI_DEVICE void count_rows(const pkmi_accumulation &step, const unsigned (&place)[ROWS], unsigned alive,
-                                   unsigned nans) {
-  pkmi_u32 *counts = count_entries(step.block, table.layout.pitch);
-  if (!counts_nan(step)) {
-    EACH_ROW(j)
-      if ((alive & ~nans) >> j & 1) atomicAdd(&counts[place[j]], 1);
-    return;
-  }
+static PKMI_DEVICE void count_rows(const unsigned (&place)[ROWS], unsigned counted) {
+  unsigned counts = table.counts_address;
+  unsigned idle = idle_address();
+  EACH_ROW(j) add_one_at(counted & 1U << j ? counts + 4 * place[j] : idle);
+}
+
+template <int ROWS>
+static PKMI_DEVICE void count_values_and_nans(const unsigned (&place)[ROWS], unsigned alive, unsigned nans,
+                                              Leftovers *left) {
+  unsigned counts = table.counts_address;
+  unsigned idle = idle_address();
   EACH_ROW(j) {
-    if (!(alive >> j & 1)) continue;
-    pkmi_u32 one = nans >> j & 1 ? 0x10000 : 1;
-    pkmi_u32 before = atomicAdd(&counts[place[j]], one);
-    if (!(~before & one * 0xFFFF)) carry_count(step, place[j], before, one);
+    pkmi_u32 one = !(alive >> j & 1) ? 0 : nans >> j & 1 ? 0x10000 : 1;
+    pkmi_u32 before = add_at(one ? counts + 4 * place[j] : idle, one);
+    if ((before & 0xFFFF) + (one & 1) > 0xFFFF) left->values_wrapped |= 1U << j;
+    if (before + one < before) left->nans_wrapped |= 1U << j;
   }
+}
+
+// A float that is known to be an integer below 2^56 or 2^85, as one. Conversions have a pipe of their own, which leaves
+// the integer units to the addresses.
+static PKMI_DEVICE long long integer_of(pkmi_u32 top, pkmi_u32) { return __float2ll_rz(__uint_as_float(top)); }
+
+static PKMI_DEVICE __int128 integer_of(pkmi_u32 top, pkmi_u64 raw) {
+  double number = __hiloint2double((int)top, top ? (int)raw : 0);
+  double high = floor(number * 0x1p-32);
+  return (__int128)__double2ll_rz(high) * (1LL << 32) + __double2uint_rz(fma(high, -0x1p32, number));
 }
 
 // Returns the rows that the limbs cannot take. With COMBINES, a lane adds up its neighbouring rows of one place first,
 // since the atomics of a warp that has a single place go one at a time.
 template <bool IS_FLOAT, bool COMBINES, class Raw, int ROWS>
 static PKMI_DEVICE unsigned sum_rows(const pkmi_accumulation &step, const unsigned (&place)[ROWS],
-                                     const Raw (&raw)[ROWS], unsigned alive) {
+                                     const Raw (&raw)[ROWS], unsigned alive, Leftovers *left) {
   using Long = std::conditional_t<sizeof(Raw) == 8, __int128, long long>;
-  using Signed = std::make_signed_t<Raw>;
-  constexpr pkmi_kind FLOAT_KIND = sizeof(Raw) == 8 ? PKMI_F64 : PKMI_F32;
-  constexpr unsigned NONE = ~0U;
-  unsigned pitch = table.layout.pitch;
-  unsigned unit = table.layout.unit;
-  unsigned span = table.layout.span;
-  pkmi_u32 *entries = limb_entries(step.block, pitch);
+  // Exponents are kept where they are in a float's top 32 bits.
+  const pkmi_format format = pkmi_format_of(sizeof(Raw) == 8 ? PKMI_F64 : PKMI_F32);
+  const int shift = format.fraction_bits % 32;
+  const unsigned integer_exponent = (unsigned)(pkmi_bias(format) + format.fraction_bits) << shift;
+  unsigned least_exponent = (table.layout.unit + 1 - pkmi_position(format, 0)) << shift;  // above a denormal's
+  unsigned span = table.layout.span << shift;
+  unsigned limbs = table.limbs_address;
+  unsigned pitch_bytes = 4 * table.layout.pitch;
   bool is_signed = step.block.kind != PKMI_U32 && step.block.kind != PKMI_U64;
-  unsigned aside = 0;
-  unsigned held_entry = NONE;
+  unsigned missed = 0;
+  unsigned idle = limbs + 4 * lane();  // it adds zero there
+  unsigned held_address = idle;
   Long held = 0;
   EACH_ROW(j) {
-    if (!(alive >> j & 1)) continue;
-    unsigned entry = place[j];
-    Long amount = is_signed ? (Long)(Signed)raw[j] : (Long)raw[j];
-    if (IS_FLOAT) {
-      pkmi_number number = pkmi_number_of(FLOAT_KIND, bits_of(raw[j]));
-      unsigned at = number.position - unit;
-      if (at >= span) {
-        aside |= (unsigned)(number.magnitude != 0) << j;
-        continue;
-      }
-      Signed significand = (Signed)number.magnitude;
-      amount = (Long)(number.is_negative ? -significand : significand) << at % 32;
-      entry += at / 32 * pitch;
-    }
-    if (!COMBINES) {
-      add_to_limbs(step, false, entries, pitch, entry, amount);
-    } else if (entry == held_entry) {
-      held += amount;
+    pkmi_u32 top = pkmi_to_u32(bits_of(raw[j]));
+    unsigned at = IS_FLOAT ? (top & 0x7FFFFFFF) - least_exponent : 0;
+    bool fits = IS_FLOAT ? at < span : !is_nat(step, raw[j]);
+    bool is_taken = fits && (alive & 1U << j);
+    if (!fits) missed |= 1U << j;
+    unsigned limb = at >> (shift + 5);
+    unsigned address = is_taken ? limbs + 4 * place[j] + limb * pitch_bytes : idle;
+    Long amount =
+        IS_FLOAT ? integer_of(is_taken ? top + (integer_exponent - least_exponent) - limb * (32U << shift) : 0, raw[j])
+        : !is_taken ? 0
+        : is_signed ? (Long)(std::make_signed_t<Raw>)raw[j]
+                    : (Long)raw[j];
+    if (COMBINES) {
+      bool is_same = is_taken && address == held_address;
+      if (j)
+        left->carries +=
+            add_to_limbs(is_same ? idle : held_address, pitch_bytes, is_same ? 0 : held) * (1 << 2 * (j - 1));
+      held = amount + (is_same ? held : 0);
+      held_address = address;
     } else {
-      if (held_entry != NONE) add_to_limbs(step, false, entries, pitch, held_entry, held);
-      held_entry = entry;
-      held = amount;
+      left->carries += add_to_limbs(address, pitch_bytes, amount) * (1 << 2 * j);
     }
   }
-  if (held_entry != NONE) add_to_limbs(step, false, entries, pitch, held_entry, held);
-  return aside;
+  if (COMBINES) left->carries += add_to_limbs(held_address, pitch_bytes, held) * (1 << 2 * (ROWS - 1));
+  return missed & alive;
 }
 
-template <bool IS_FLOAT, class Raw, int ROWS, class RowOf>
+// A result without rows needs only the keys, for which there is a native atomic.
+template <bool IS_FLOAT, unsigned SELECT_BYTES, class Raw, int ROWS, class RowOf>
 static PKMI_DEVICE void select_rows(const pkmi_accumulation &step, const unsigned (&place)[ROWS],
-                                    const Raw (&raw)[ROWS], unsigned alive, RowOf row_of) {
+                                    const Raw (&raw)[ROWS], unsigned alive, unsigned nans, RowOf row_of) {
   pkmi_kind kind = IS_FLOAT ? PKMI_F32 : step.block.kind == PKMI_I32 ? PKMI_I32 : PKMI_U32;
-#pragma unroll 1
-  for (unsigned which = 0; which < step.block.selects; which++) {
-    pkm_word *words = select_words(table.layout.pitch, which);
-    int op = step.selects[which].op;
+  unsigned idle = idle_address();
+#pragma unroll
+  for (unsigned which = 0; which < PKMI_MOST_JOINED_SELECTS; which++) {
+    if (which == step.block.selects) return;
+    int op = pkmi_known_by_value(step.selects[which].op);
+    unsigned offered = pkmi_propagates(op) ? alive : alive & ~nans;
+    pkm_word *words = (pkm_word *)select_entries(step.block, table.layout.pitch, which);
+    unsigned keys = table.selects_address + 4 * which * table.layout.pitch;
     EACH_ROW(j) {
-      if (!(alive >> j & 1)) continue;
-      pkm_word word = pkmi_pack(PKMI_NARROW, kind, op, bits_of(raw[j]), row_of(j)).hi;
-      if (word < *(volatile pkm_word *)&words[place[j]]) atomicMin(&words[place[j]], word);
+      pkmi_u32 key = nans & 1U << j ? 0 : pkmi_to_u32(pkmi_key(kind, op, bits_of(raw[j])));
+      if (SELECT_BYTES == 4) {
+        lower_at(offered & 1U << j ? keys + 4 * place[j] : idle, key);
+      } else if (offered & 1U << j) {
+        pkm_word word = pkmi_from_u32(key) | row_of(j);
+        if (word < *(volatile pkm_word *)&words[place[j]]) atomicMin(&words[place[j]], word);
+      }
     }
   }
 }
 
-template <bool IS_FLOAT, bool COMBINES, class Raw, int ROWS, class RowOf>
+template <bool IS_FLOAT, unsigned SELECT_BYTES, bool COMBINES, class Raw, int ROWS, class RowOf>
 static PKMI_DEVICE void add_rows_as(const pkmi_accumulation &step, const unsigned (&place)[ROWS],
-                                    const Raw (&raw)[ROWS], unsigned alive, RowOf row_of) {
-  if (sizeof(Raw) == 4 && step.block.selects) select_rows<IS_FLOAT>(step, place, raw, alive, row_of);
-  auto is_nan = [&](int j) {
-    if (!IS_FLOAT) return sizeof(Raw) == 8 && step.block.kind == PKMI_TIME && raw[j] == PKMI_SIGN;
-    return sizeof(Raw) == 8 ? isnan(pkmi_to_f64(raw[j])) : isnan(pkmi_to_f32(bits_of(raw[j])));
-  };
-  bool any_nan = false;
+                                    const Raw (&raw)[ROWS], unsigned alive, RowOf row_of, Leftovers *left) {
+  unsigned missed = step.block.has_sums ? sum_rows<IS_FLOAT, COMBINES>(step, place, raw, alive, left) : alive;
+  if (step.block.has_squares) left->squared = alive & ~missed;
   unsigned nans = 0;
-  EACH_ROW(j) any_nan |= is_nan(j);
-  if (any_nan)
-    EACH_ROW(j) nans |= (unsigned)is_nan(j) << j;
-  if (step.block.has_counts) count_rows(step, place, alive, nans);
-  if (!step.block.has_sums) return;
-
-  unsigned aside = sum_rows<IS_FLOAT, COMBINES>(step, place, raw, alive & ~nans);
-  unsigned squared = step.block.has_squares ? alive & ~nans & ~aside : 0;
-  if (step.accumulator.planes.notes_nan) aside |= alive & nans;
-  if (!(aside | squared)) return;
-  EACH_ROW(j) {
-    if (aside >> j & 1) add_past_limbs(step, place[j], bits_of(raw[j]));
-    if (squared >> j & 1) add_square(step, place[j], bits_of(raw[j]));
+  if (missed) {
+    unsigned zeros = 0;
+    EACH_ROW(j) {
+      bool is_nan = !IS_FLOAT          ? is_nat(step, raw[j])
+                    : sizeof(Raw) == 8 ? isnan(pkmi_to_f64(raw[j]))
+                                       : isnan(pkmi_to_f32(bits_of(raw[j])));
+      if (is_nan) nans |= 1U << j;
+      if (IS_FLOAT && (Raw)(raw[j] << 1) == 0) zeros |= 1U << j;
+    }
+    if (step.block.has_sums) left->aside = missed & ~zeros & (step.accumulator.planes.notes_nan ? ~0U : ~nans);
+  }
+  if (SELECT_BYTES) select_rows<IS_FLOAT, SELECT_BYTES>(step, place, raw, alive, nans, row_of);
+  if (counts_nan(step)) {
+    count_values_and_nans(place, alive, nans, left);
+  } else if (step.block.has_counts) {
+    count_rows(place, alive & ~nans);
   }
 }
 
-// All that the `alive` rows do to the table. row_of(j) is a row's number, for the selections.
-template <bool COMBINES, class Raw, int ROWS, class RowOf>
+// Adds the `alive` rows, and notes what is left for finish_rows. row_of(j) is a row's number, for the selections.
+template <unsigned SELECT_BYTES, bool COMBINES, class Raw, int ROWS, class RowOf>
 static PKMI_DEVICE void add_rows(const pkmi_accumulation &step, const unsigned (&place)[ROWS], const Raw (&raw)[ROWS],
-                                 unsigned alive, RowOf row_of) {
+                                 unsigned alive, RowOf row_of, Leftovers *left) {
   if constexpr (std::is_same_v<Raw, NoValue>) {
-    pkmi_u32 *counts = (pkmi_u32 *)dynamic_memory;
-    EACH_ROW(j)
-      if (alive >> j & 1) atomicAdd(&counts[place[j]], 1);
-  } else if (pkmi_is_float(step.block.kind)) {
-    add_rows_as<true, COMBINES>(step, place, raw, alive, row_of);
+    count_rows(place, alive);
+  } else if (SELECT_BYTES == 4 || pkmi_is_float(step.block.kind)) {
+    add_rows_as<true, SELECT_BYTES, COMBINES>(step, place, raw, alive, row_of, left);
   } else {
-    add_rows_as<false, COMBINES>(step, place, raw, alive, row_of);
+    add_rows_as<false, SELECT_BYTES, COMBINES>(step, place, raw, alive, row_of, left);
   }
 }
 
 // Whether most of a chunk's rows lie in long runs.
 template <class Raw>
 static PKMI_DEVICE bool is_in_runs(const Values<Raw> &chunk) {
-  bool is_same = __shfl_xor_sync(ALL_LANES, chunk.cell[0], 8) == chunk.cell[0];
+  constexpr int LAST = Values<Raw>::ROWS - 1;
+  pkmi_u32 ends = chunk.cell[0] + 0x10001 * chunk.cell[LAST];
+  bool is_same = __shfl_xor_sync(ALL_LANES, ends, 8) == ends;
   return __popc(__ballot_sync(ALL_LANES, is_same && (chunk.alive & 1))) >= PKMI_LANES / 2;
 }
 

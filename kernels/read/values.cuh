@@ -1,5 +1,5 @@
-// Reads an accumulator's values a chunk at a time, with the cell of each. The kind of source is a branch that every
-// lane shares, and with features the values take the part of rows.
+// Reads an accumulator's values a chunk at a time, with the cell of each. With features, the values take the part of
+// rows.
 #ifndef KERNELS_READ_VALUES_CUH
 #define KERNELS_READ_VALUES_CUH
 
@@ -19,11 +19,20 @@ struct Values {
   unsigned alive;  // a bit for each of the lane's values that has a cell
 };
 
-// The instance of a kernel template for the size of an accumulator's values.
-#define FOR_VALUES(values, kernel)                          \
-  ((values).type == PKM_NO_TYPE          ? kernel<NoValue>  \
-   : pkmi_type_bytes((values).type) == 8 ? kernel<pkmi_u64> \
-                                         : kernel<pkmi_u32>)
+// The commonest sources each have kernels of their own, so that the others cost them no registers.
+enum Reading { INDICES, PIXELS, ANY_SOURCE };
+
+// The instance of a kernel template for a step: for its source, the size of its values, and that of what it selects.
+#define FOR_SIZE(step, kernel, reading)                                                   \
+  ((step)->accumulator.values.type == PKM_NO_TYPE          ? kernel<reading, NoValue, 0>  \
+   : pkmi_type_bytes((step)->accumulator.values.type) == 8 ? kernel<reading, pkmi_u64, 0> \
+   : (step)->block.select_bytes == 8                       ? kernel<reading, pkmi_u32, 8> \
+   : (step)->block.select_bytes == 4                       ? kernel<reading, pkmi_u32, 4> \
+                                                           : kernel<reading, pkmi_u32, 0>)
+#define FOR_STEP(step, kernel)                                                                                    \
+  ((step)->accumulator.features > 1 || (step)->source.kind == PKM_BY_OFFSETS ? FOR_SIZE(step, kernel, ANY_SOURCE) \
+   : (step)->source.kind == PKM_BY_PIXEL                                     ? FOR_SIZE(step, kernel, PIXELS)     \
+                                                                             : FOR_SIZE(step, kernel, INDICES))
 
 static __device__ __noinline__
     __attribute__((unused)) pkmi_u32 cell_by_any_source(const pkmi_source *source, pkmi_u64 row, bool reports) {
@@ -57,7 +66,7 @@ static PKMI_DEVICE unsigned read_feature_cells(const Reader &reader, unsigned fe
 }
 
 // Reads the chunk that begins at value `start`, or returns false if that is past the end.
-template <class Raw>
+template <Reading READING, class Raw>
 static PKMI_DEVICE bool read_values(const Reader &reader, const pkmi_accumulator &accumulator, pkmi_u64 start,
                                     Values<Raw> *chunk) {
   constexpr int ROWS = Values<Raw>::ROWS;
@@ -66,12 +75,11 @@ static PKMI_DEVICE bool read_values(const Reader &reader, const pkmi_accumulator
   unsigned unread = place_chunk<ROWS>(count, start, &chunk->first);
   unsigned bytes = sizeof(Raw) == 4 ? pkmi_type_bytes(accumulator.values.type) : sizeof(Raw) / 8 * 8;
   load(accumulator.values.data, bytes, chunk->first, chunk->raw);
-  if (accumulator.features > 1) {
+  if (READING != ANY_SOURCE) {
+    chunk->alive =
+        read_cells<READING == PIXELS ? PKM_BY_PIXEL : PKM_BY_INDEX>(reader, chunk->first, unread, chunk->cell);
+  } else if (accumulator.features > 1) {
     chunk->alive = read_feature_cells(reader, accumulator.features, chunk->first, unread, chunk->cell);
-  } else if (reader.source.kind == PKM_BY_INDEX) {
-    chunk->alive = read_cells<PKM_BY_INDEX>(reader, chunk->first, unread, chunk->cell);
-  } else if (reader.source.kind == PKM_BY_PIXEL) {
-    chunk->alive = read_cells<PKM_BY_PIXEL>(reader, chunk->first, unread, chunk->cell);
   } else {
     chunk->alive = read_cells<PKM_BY_OFFSETS>(reader, chunk->first, unread, chunk->cell);
   }

@@ -38,7 +38,7 @@ typedef struct {
   unsigned cheap_digits; /* a one-shot window this wide costs little to clear and decode, beside reading the rows */
   unsigned multiprocessors, blocks, shared_bytes, shared_limit;
   pkmi_block_shape block;
-  pkmi_exchange exchange;
+  unsigned round_chunks; /* that a block reads in a round of an exchange, for each pass */
 
   pkmi_request_state *state;
   pkmi_findings *findings;

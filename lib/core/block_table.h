@@ -15,13 +15,13 @@ enum {
   PKMI_OWNER_SHIFT = 7, /* in an exchange, 128 blocks each own a share of the cells */
   PKMI_OWNERS = 1 << PKMI_OWNER_SHIFT,
   PKMI_SHARE_INTERLEAVE = 2, /* cells are shared out four at a time: one sector of a plane */
-  PKMI_RING_ROUNDS = 3,
+  PKMI_RING_ROUNDS = 2,
   PKMI_CACHE_SHIFT = 9, /* an exchange keeps up to 512 crowded cells in each block, and does not send their rows */
   PKMI_CACHE_PLACES = 1 << PKMI_CACHE_SHIFT,
   PKMI_MOST_PASS_SHIFT = 3,
   PKMI_MOST_COPIED_PLACES = 8192,
   PKMI_MOST_JOINED_SELECTS = 2,
-  PKMI_STATIC_SHARED_BYTES = 4096, /* a limit on what the kernels declare */
+  PKMI_STATIC_SHARED_BYTES = 5120, /* a limit on what the kernels declare */
 };
 
 /* What the planner fixes. */
@@ -30,6 +30,7 @@ typedef struct {
   pkmi_kind kind;
   unsigned has_counts, has_sums, has_squares;
   unsigned selects;      /* narrow words, with n = 1 */
+  unsigned select_bytes; /* 8 for the words; 4 for the keys of floats, if no row is wanted; or 0 */
   unsigned is_exchanged; /* a block has its share of the cells, and a cache; or else all of them */
   unsigned room;         /* bytes */
 } pkmi_block_shape;
@@ -44,7 +45,7 @@ typedef struct {
 } pkmi_block_layout;
 
 PKMI_INLINE unsigned pkmi_place_bytes(const pkmi_block_shape *shape, const pkmi_block_layout *layout) {
-  return 8 * shape->selects + 4 * (shape->has_counts + layout->sum_limbs + layout->square_limbs);
+  return shape->select_bytes * shape->selects + 4 * (shape->has_counts + layout->sum_limbs + layout->square_limbs);
 }
 
 PKMI_INLINE int pkmi_layout_fits(const pkmi_block_shape *shape, const pkmi_block_layout *layout) {
@@ -85,10 +86,10 @@ PKMI_INLINE pkmi_block_layout pkmi_layout_for(const pkmi_block_shape *shape, pkm
       if (!pkmi_layout_fits(shape, &wider) || (layout.span >= needed && wider.pass_shift > layout.pass_shift)) break;
       layout = wider;
     }
-    /* The span stops short of the infinities and NaN, so that one test sends those aside too. */
+    /* The span has no denormal, infinity or NaN, so that one test sends those aside too. */
     unsigned above = layout.span > needed ? (unsigned)pkmi_smaller((layout.span - needed) / 2, most_above) : 0;
     unsigned end = (unsigned)pkmi_smaller(highest + 1 + above, pkmi_position(format, pkmi_infinity(format)));
-    layout.span = (unsigned)pkmi_smaller(layout.span, end);
+    layout.span = (unsigned)pkmi_smaller(layout.span, end - pkmi_position(format, 0));
     layout.unit = end - layout.span;
   }
   unsigned most = (unsigned)pkmi_smaller(PKMI_MOST_COPIED_PLACES, shape->room / pkmi_place_bytes(shape, &layout));
@@ -99,19 +100,16 @@ PKMI_INLINE pkmi_block_layout pkmi_layout_for(const pkmi_block_shape *shape, pkm
   return layout;
 }
 
-/* In each round of an exchange, each block sends each owner a run of up to `depth` records. A run is an array of their
- * places, one of their values, and if there are selections one of their rows, counted from the round's first. */
-typedef struct {
-  unsigned depth;  /* a multiple of 16, so that each array is whole sectors */
-  unsigned chunks; /* that a block reads in a round, times the passes */
-  unsigned run_bytes;
-} pkmi_exchange;
+/* In each round of an exchange, each block sends each owner a run of up to this many records. A run is an array of
+ * their places, one of their values, and if words are selected one of their rows, counted from the round's first.
+ * Each array is whole sectors. */
+#define PKMI_RUN_DEPTH(value_bytes, select_bytes) \
+  ((value_bytes) == 0 ? 192U : (select_bytes) ? 64U : (value_bytes) == 4 ? 96U : 80U)
+#define PKMI_RUN_BYTES(value_bytes, select_bytes) \
+  (PKMI_RUN_DEPTH(value_bytes, select_bytes) * ((value_bytes) + ((select_bytes) == 8 ? 4 : 2)))
 
 /* In shared memory, runs are an odd number of 16 bytes apart, which spreads them over the banks. */
-PKMI_INLINE unsigned pkmi_staged_run_bytes(const pkmi_exchange *exchange) { return exchange->run_bytes | 16; }
-
-/* The deepest run that eight lanes can hold, for values of this many bytes. */
-#define PKMI_MOST_DEPTH(value_bytes) ((value_bytes) == 8 ? 64 : (value_bytes) == 4 ? 96 : 192)
+#define PKMI_STAGED_BYTES(run_bytes) ((run_bytes) | 16)
 
 /* It is followed by the runs: for each round that it holds, for each owner, for each sender. */
 typedef struct __attribute__((aligned(128))) {

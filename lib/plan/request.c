@@ -3,6 +3,10 @@
 
 #include "lib/plan/cpu.h"
 
+#ifndef TUNE
+#define TUNE(name, value) (value)
+#endif
+
 enum {
   SPARE_PLANE_BYTES = 40 << 20, /* with the ring, under 64 MiB */
   CHEAP_PLANE_BYTES = 2 << 20,
@@ -25,16 +29,20 @@ unsigned pkmi_one_shot_digits(const pkmi_accumulator *accumulator) {
   return (unsigned)pkmi_smaller(all, ordinary + SPARE_PLANE_BYTES / digit_bytes);
 }
 
-/* A run is deep enough that even rows, at random, seldom overflow it. */
-static pkmi_exchange exchange_for(pkm_type type, int has_selects) {
-  unsigned value_bytes = type == PKM_NO_TYPE ? 0 : pkmi_type_bytes(type) == 8 ? 8 : 4;
-  unsigned record_bytes = 2 + value_bytes + (has_selects ? 2 : 0);
-  pkmi_exchange exchange = {80, 28, 0};
-  if (value_bytes == 0) exchange = (pkmi_exchange){160, 62, 0};
-  if (value_bytes == 8) exchange = (pkmi_exchange){64, 30, 0};
-  if (has_selects) exchange = (pkmi_exchange){64, 22, 0};
-  exchange.run_bytes = exchange.depth * record_bytes;
-  return exchange;
+static unsigned record_value_bytes(pkm_type type) {
+  return type == PKM_NO_TYPE ? 0 : pkmi_type_bytes(type) == 8 ? 8 : 4;
+}
+
+static unsigned run_bytes_for(pkm_type type, unsigned select_bytes) {
+  return PKMI_RUN_BYTES(record_value_bytes(type), select_bytes);
+}
+
+/* As many as seldom overflow a run, if the rows fall evenly. */
+static unsigned round_chunks_for(pkm_type type, unsigned select_bytes) {
+  return TUNE("CHUNKS", select_bytes                    ? 20
+                        : record_value_bytes(type) == 0 ? 62
+                        : record_value_bytes(type) == 4 ? 31
+                                                        : 31);
 }
 
 static uint64_t values_of(const pkmi_source *source, const pkmi_accumulator *accumulator) {
@@ -55,8 +63,8 @@ size_t pkmi_request_scratch_bytes(const pkm_context *context, const pkmi_request
   for (unsigned i = 0; i < request->accumulator_count; i++) {
     const pkmi_accumulator *accumulator = &request->accumulators[i];
     if (!may_exchange(&request->source, accumulator)) continue;
-    unsigned run_bytes = exchange_for(accumulator->values.type, 0).run_bytes;
-    if (request->select_count) run_bytes = (unsigned)pkmi_larger(run_bytes, exchange_for(PKM_F32, 1).run_bytes);
+    unsigned run_bytes = run_bytes_for(accumulator->values.type, 0);
+    if (request->select_count) run_bytes = (unsigned)pkmi_larger(run_bytes, run_bytes_for(PKM_F32, sizeof(pkm_word)));
     bytes = pkmi_larger(bytes, sizeof(pkmi_request_state) + pkmi_ring_bytes(run_bytes));
   }
   return bytes;
@@ -92,8 +100,10 @@ static unsigned choose_kernel(const pkmi_gpu *gpu, int has_scratch, pkmi_accumul
   exchanged.kernels = PKMI_EXCHANGE;
   exchanged.blocks = PKMI_OWNERS;
   exchanged.block.is_exchanged = 1;
-  exchanged.exchange = exchange_for(accumulator->values.type, step->block.selects > 0);
-  unsigned exchange_shift = give_room(gpu, PKMI_OWNERS * pkmi_staged_run_bytes(&exchanged.exchange), &exchanged);
+  exchanged.round_chunks = round_chunks_for(accumulator->values.type, step->block.select_bytes);
+  unsigned exchange_shift =
+      give_room(gpu, PKMI_OWNERS * PKMI_STAGED_BYTES(run_bytes_for(accumulator->values.type, step->block.select_bytes)),
+                &exchanged);
   int can_exchange = has_scratch && gpu->multiprocessors >= PKMI_OWNERS && may_exchange(&step->source, accumulator) &&
                      exchange_shift <= MOST_EXCHANGE_PASS_SHIFT;
 
@@ -115,28 +125,32 @@ static int can_join(const pkmi_accumulator *accumulator, const pkmi_reducer *red
   const pkmi_select *select = &reducer->select;
   return reducer->values.data == accumulator->values.data && reducer->values.type == accumulator->values.type &&
          reducer->values.type != PKM_NO_TYPE && reducer->features == 1 && accumulator->features == 1 &&
-         !select->table.wide && select->table.n == 1 && !select->locks && !select->cas_loops;
+         !pkmi_by_row(select->table.op) && !select->table.wide && select->table.n == 1 && !select->locks &&
+         !select->cas_loops;
 }
 
-/* Selections of the same column ride along, as many as save more passes than their words in shared memory cost. */
+/* No float's key is all ones, so there a key alone can tell an empty cell. */
+static unsigned select_bytes_of(const pkmi_reducer *reducer) {
+  int wants_rows = !reducer->select.is_one_shot || reducer->select.result.rows;
+  return wants_rows || !pkmi_is_float(pkmi_type_kind(reducer->values.type)) ? sizeof(pkm_word) : sizeof(pkmi_u32);
+}
+
+/* Selections of the same column ride along, as many as fit shared memory without another pass. */
 static void join_selects(const pkmi_request *request, const pkmi_gpu *gpu, int has_scratch, pkmi_pending *pending,
                          pkmi_accumulation *step) {
   pkmi_accumulation joined = *step;
-  unsigned passes = 1U << choose_kernel(gpu, has_scratch, step);
-  unsigned kernels = step->kernels;
-  unsigned left = pending->selects;
-  for (unsigned i = 0; i < request->select_count && kernels != PKMI_DIRECT_ADD; i++) {
+  unsigned pass_shift = choose_kernel(gpu, has_scratch, step);
+  for (unsigned i = 0; i < request->select_count && joined.block.selects < PKMI_MOST_JOINED_SELECTS; i++) {
     const pkmi_reducer *reducer = &request->selects[i];
-    if (!(left >> i & 1) || joined.block.selects == PKMI_MOST_JOINED_SELECTS || !can_join(&step->accumulator, reducer))
+    if (step->kernels == PKMI_DIRECT_ADD || !(pending->selects >> i & 1) || !can_join(&step->accumulator, reducer))
       continue;
-    left &= ~(1U << i);
+    joined.block.select_bytes = (unsigned)pkmi_larger(joined.block.select_bytes, select_bytes_of(reducer));
     joined.selects[joined.block.selects].words = reducer->select.table.words;
     joined.selects[joined.block.selects++].op = reducer->select.table.op;
     pkmi_accumulation tried = joined;
-    if (1U << choose_kernel(gpu, has_scratch, &tried) >= passes + joined.block.selects || tried.kernels != kernels)
-      continue;
+    if (choose_kernel(gpu, has_scratch, &tried) > pass_shift || tried.kernels != step->kernels) return;
     *step = tried;
-    pending->selects = left;
+    pending->selects &= ~(1U << i);
   }
 }
 
