@@ -42,6 +42,8 @@ enum {
 #define ROWS {.op = PKM_COUNT, .counts_rows = 1}
 #define MIN {.op = PKM_MIN}
 #define MAX {.op = PKM_MAX}
+#define LEAST {.op = PKM_MIN | PKM_PROPAGATE_NAN, .skips_rows = 1}
+#define GREATEST {.op = PKM_MAX, .skips_rows = 1}
 #define WIDE_SUM {.op = PKM_SUM, .as = PKM_F64}
 #define ASKS(...) .asks = {__VA_ARGS__}, .count = sizeof((ask[]){__VA_ARGS__}) / sizeof(ask)
 
@@ -106,6 +108,7 @@ static const plan PLANS[] = {
     {"block counts past 65,535 in f32", BLOCK | JOINED_COUNT, PKM_F32, 20, SOME * 3ULL, ASKS(MEAN, COUNT, ROWS), .index = TWO_CELLS, .values = HALF_NAN, .multiprocessors = 2},
     {"block counts past 65,535 in f64", BLOCK | JOINED_COUNT, PKM_F64, 20, SOME * 3ULL, ASKS(SUM, ROWS), .index = TWO_CELLS, .values = HALF_NAN, .multiprocessors = 2},
     {"block selections with copies", BLOCK | COPIES | JOINED_COUNT | JOINED_SELECT, PKM_F32, 1, SOME, ASKS(ROWS, MEAN, MIN, MAX), .values = WITH_SPECIALS},
+    {"block keys", BLOCK | COPIES | JOINED_SELECT, PKM_F16, 4, SOME, ASKS(SUM, LEAST, GREATEST), .values = WITH_SPECIALS},
     {"block selections of i8", BLOCK | JOINED_SELECT, PKM_I8, 20, SOME * 2ULL, ASKS(SUM, MIN, MAX)},
     {"block selections in passes", BLOCK | PASSES | JOINED_SELECT, PKM_U32, 45, SOME, ASKS(VAR, MIN), .multiprocessors = 3},
 
@@ -132,6 +135,8 @@ static const plan PLANS[] = {
     {"exchanged, spoiled, in passes", EXCHANGE | SPOILED | PLANES_IN_PASSES, PKM_F64, 1000, MANY, ASKS(SUM), .values = OUTLIERS},
     {"exchanged f32 carries past the limbs", EXCHANGE, PKM_F32, 500, MANY, ASKS(WIDE_SUM), .index = TWO_CELLS, .values = FULL_LIMBS},
     {"exchanged selections", EXCHANGE | JOINED_COUNT | JOINED_SELECT, PKM_F32, 1000, MANY * 2ULL, ASKS(ROWS, MEAN, MIN, MAX), .values = WITH_SPECIALS},
+    {"exchanged keys, crowded", EXCHANGE | JOINED_COUNT | JOINED_SELECT, PKM_F32, 1000, MANY, ASKS(ROWS, MEAN, LEAST, GREATEST), .index = HOT, .values = WITH_SPECIALS},
+    {"exchanged keys", EXCHANGE | JOINED_SELECT, PKM_F32, 1000, MANY, ASKS(SUM, GREATEST)},
     {"exchanged selections in passes", EXCHANGE | PASSES | JOINED_SELECT, PKM_I32, 3600, MANY, ASKS(VAR, MIN)},
     {"exchanged counts past 65,535", EXCHANGE | JOINED_COUNT, PKM_F32, 500, MOST, ASKS(COUNT, MEAN, ROWS), .index = TWO_CELLS, .values = HALF_NAN},
 };

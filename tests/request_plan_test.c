@@ -73,11 +73,10 @@ static void check_layout(const pkmi_accumulation *step, pkmi_extent sampled) {
   }
   if (!shape->is_exchanged) return;
   CHECK(layout.places <= 1 << 16 && layout.copy_shift == 0);
-  CHECK(!shape->selects || step->exchange.chunks * PKMI_LANES * PKMI_SHORT_VALUE_ROWS << layout.pass_shift <= 1 << 16);
+  CHECK(!shape->selects || step->round_chunks * PKMI_LANES * PKMI_SHORT_VALUE_ROWS << layout.pass_shift <= 1 << 16);
 }
 
 static void check_step(const pkmi_accumulation *step, const pkmi_gpu *gpu, size_t scratch_bytes, uint64_t *seed) {
-  const pkmi_exchange *exchange = &step->exchange;
   pkm_type type = step->accumulator.values.type;
   uint64_t values = step->source.rows * step->accumulator.features;
   unsigned adders = step->kernels & (PKMI_DIRECT_ADD | PKMI_BLOCK_SUMS | PKMI_EXCHANGE);
@@ -88,7 +87,9 @@ static void check_step(const pkmi_accumulation *step, const pkmi_gpu *gpu, size_
     CHECK_EQUAL(step->block.selects, 0);
     return;
   }
-  unsigned staged = adders == PKMI_EXCHANGE ? PKMI_OWNERS * pkmi_staged_run_bytes(exchange) : 0;
+  unsigned value_bytes = type == PKM_NO_TYPE ? 0 : size_of(type) == 8 ? 8 : 4;
+  unsigned run_bytes = PKMI_RUN_BYTES(value_bytes, step->block.select_bytes);
+  unsigned staged = adders == PKMI_EXCHANGE ? PKMI_OWNERS * PKMI_STAGED_BYTES(run_bytes) : 0;
   CHECK(step->block.room + staged <= step->shared_bytes && step->shared_bytes <= step->shared_limit);
   CHECK(step->shared_limit + PKMI_STATIC_SHARED_BYTES <= (unsigned)gpu->shared_bytes);
   CHECK(step->blocks >= 1 && step->blocks <= (unsigned)gpu->multiprocessors);
@@ -96,11 +97,8 @@ static void check_step(const pkmi_accumulation *step, const pkmi_gpu *gpu, size_
   CHECK(!step->block.selects || (size_of(type) <= 4 && step->accumulator.features == 1));
   for (int i = 0; i < 4; i++) check_layout(step, any_extent(seed, type));
   if (adders != PKMI_EXCHANGE) return;
-  unsigned value_bytes = type == PKM_NO_TYPE ? 0 : size_of(type) == 8 ? 8 : 4;
   CHECK(step->blocks == PKMI_OWNERS && step->block.room % 16 == 0);
-  CHECK(exchange->depth % 16 == 0 && exchange->depth <= PKMI_MOST_DEPTH(value_bytes));
-  CHECK(exchange->run_bytes >= exchange->depth * (2 + value_bytes + (step->block.selects ? 2 : 0)));
-  CHECK(sizeof(pkmi_request_state) + pkmi_ring_bytes(exchange->run_bytes) <= scratch_bytes);
+  CHECK(sizeof(pkmi_request_state) + pkmi_ring_bytes(run_bytes) <= scratch_bytes);
 }
 
 static void take(unsigned *times, const void *word) {

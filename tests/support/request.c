@@ -59,7 +59,7 @@ static pkm_reduction open_reduction(backend on, const request *q, const ask *a, 
   pkm_reduction reduction = {.size = sizeof reduction, .features = s.features};
   to->result = (pkm_result){sizeof to->result,
                             type ? filled(on, 0xAB, s.cells * size_of(type)) : NULL,
-                            selects(a->op) ? filled(on, 0xAB, s.cells * sizeof(int64_t)) : NULL,
+                            selects(a->op) && !a->skips_rows ? filled(on, 0xAB, s.cells * sizeof(int64_t)) : NULL,
                             a->fill,
                             a->as,
                             a->ddof};
@@ -139,7 +139,7 @@ static void check_cells(const request *q, unsigned i, const answer *actual, cons
   uint64_t first = 0;
   for (uint64_t cell = 0; cell < q->rows.cells; cell++) {
     int differs = bits_at(type, actual->values[i], cell) != bits_at(type, expected->values[i], cell) ||
-                  (selects(a->op) && actual->rows[i][cell] != expected->rows[i][cell]);
+                  (actual->rows[i] && actual->rows[i][cell] != expected->rows[i][cell]);
     if (differs && !wrong++) first = cell;
   }
   if (!wrong) return;
@@ -151,7 +151,7 @@ static void check_cells(const request *q, unsigned i, const answer *actual, cons
       number_at(type, expected->values[i], first));
   describe(q, detail);
   CHECK_EQUAL(bits_at(type, actual->values[i], first), bits_at(type, expected->values[i], first));
-  if (selects(a->op)) CHECK_EQUAL(actual->rows[i][first], expected->rows[i][first]);
+  if (actual->rows[i]) CHECK_EQUAL(actual->rows[i][first], expected->rows[i][first]);
 }
 
 void check_answer(const request *q, const answer *actual, const answer *expected) {
