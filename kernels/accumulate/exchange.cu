@@ -3,21 +3,8 @@
 // need a global atomic. The blocks wait for each other, so they are launched together.
 //
 // A block's warps go through a round in step, so the last round's runs are loaded while this round's are stored.
-#include "kernels/accumulate/cache.cuh"
+#include "kernels/accumulate/overflow.cuh"
 #include "kernels/accumulate/runs.cuh"
-
-#ifdef CLOCKS
-#include <cstdio>
-#define TICK(i)                             \
-  if (lane() == 0) {                        \
-    unsigned now = clock();                 \
-    ticks[threadIdx.x/32][i] += now - ticks[threadIdx.x/32][7]; \
-    ticks[threadIdx.x/32][7] = now;                   \
-  }
-static __shared__ unsigned ticks[32][8];
-#else
-#define TICK(i)
-#endif
 
 static __shared__ Rounds rounds;
 
@@ -25,7 +12,7 @@ static __shared__ Rounds rounds;
 static PKMI_DEVICE unsigned turn_of(unsigned round) { return table.pass * (rounds.count + 1) + round; }
 
 template <Reading READING, class Raw, unsigned SELECT_BYTES>
-static PKMI_DEVICE void send(const pkmi_accumulation &step, const Readers &readers, pkmi_u64 tile,
+static PKMI_DEVICE void send(const pkmi_accumulation &step, const Readers &readers, unsigned round, pkmi_u64 tile,
                              unsigned chunk_number) {
   constexpr int ROWS = Values<Raw>::ROWS;
   Values<Raw> chunk;
@@ -34,6 +21,7 @@ static PKMI_DEVICE void send(const pkmi_accumulation &step, const Readers &reade
   if (!read_values<READING>(readers.of_pass[pass > 0], step.accumulator, start, &chunk)) return;
   unsigned pass_shift = table.layout.pass_shift;
   unsigned shift = PKMI_OWNER_SHIFT + pass_shift;
+  auto row_of = [&](int j) { return (pkmi_u32)(step.source.first_row + chunk.first) + j * PKMI_LANES; };
   unsigned cached = 0;
   Leftovers left = {};
   // Runs have no need of an owner, so the passes take their chunks in turn.
@@ -50,10 +38,10 @@ static PKMI_DEVICE void send(const pkmi_accumulation &step, const Readers &reade
     // The batch's last chunk backs up, perhaps into another tile, but has no live row there.
     left.unplaced =
         stage_rows<Run<Raw, SELECT_BYTES>>(chunk, shift, (unsigned)(chunk.first - tile), chunk.alive & ~cached);
+    if (left.unplaced) left.unplaced = queue_rows(round, chunk, left.unplaced, row_of(0));
   }
   if (left.unplaced) cached |= claim_entries(&chunk, left.unplaced, in_runs);
   left.unplaced &= ~cached;
-  auto row_of = [&](int j) { return (pkmi_u32)(step.source.first_row + chunk.first) + j * PKMI_LANES; };
   if (__any_sync(ALL_LANES, cached)) {
     if (in_runs) {
       add_rows<SELECT_BYTES, true>(step, chunk.cell, chunk.raw, cached, row_of, &left);
@@ -84,6 +72,7 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
   reset_cache();
   if (threadIdx.x < PKMI_OWNERS) stage.lengths[threadIdx.x] = 0;
   if (threadIdx.x == 0) {
+    queues[0].length = queues[1].length = 0;
     rounds = rounds_of(step.source.rows * step.accumulator.features,
                        step.round_chunks * PKMI_LANES * Values<Raw>::ROWS << table.layout.pass_shift);
     stage.runs_address = shared_address(dynamic_memory) + step.block.room;
@@ -91,24 +80,18 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
   }
   __syncthreads();
   // The last warps have the fewest chunks, and so take the chores.
-#ifdef CLOCKS
-  if (lane() < 8) ticks[threadIdx.x/32][lane()] = lane() == 7 ? clock() : 0;
-  __syncwarp();
-#endif
   do {
     for (unsigned round = 0; round <= rounds.count; round++) {
       unsigned warp = thread_here() / PKMI_LANES;
       if (round < rounds.count) {
         pkmi_u64 tile = tile_start(rounds, round, blockIdx.x);
         for (unsigned chunk = warp; chunk < step.round_chunks << table.layout.pass_shift; chunk += PKMI_SWEEP_WARPS)
-          send<READING, Raw, SELECT_BYTES>(step, readers, tile, chunk);
+          send<READING, Raw, SELECT_BYTES>(step, readers, round, tile, chunk);
       }
-      TICK(0)
+      if (warp == PKMI_SWEEP_WARPS - 2 && queues[(round - 1) % 2].length) drain_queue(step, round - 1);
       if (warp == PKMI_SWEEP_WARPS - 1) wait_for_senders(ring, turn_of(round));
-      TICK(1)
       if (__syncthreads_or(is_cache_worn())) empty_cache(step);
 
-      TICK(2)
       unsigned turn = turn_of(round);
       unsigned thread = thread_here();
       unsigned sender = thread / TEAM_LANES;
@@ -119,35 +102,15 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
       load_records(thread, ring, number, 0, length, &head);
       if (Layout::DEPTH > Layout::HEAD) load_records(thread, ring, number, Layout::HEAD, length, &tail);
       publish<Layout>(thread, ring, turn);
-      TICK(3)
       __syncthreads();
-      TICK(4)
       if (thread == PKMI_SWEEP_THREADS - 1)
         asm volatile("red.release.gpu.add.u32 [%0], 1;" ::"l"(&ring->arrivals) : "memory");
 
-      TICK(5)
-#ifdef PF
-      if (READING == INDICES && round + 1 < rounds.count && warp < step.round_chunks) {
-        pkmi_u64 at = tile_start(rounds, round + 1, blockIdx.x) + threadIdx.x * Values<Raw>::ROWS;
-        if (at < step.source.rows) {
-          if (sizeof(Raw) > 1)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"((const Raw *)step.accumulator.values.data + at));
-          asm volatile("prefetch.global.L2 [%0];" ::"l"((const unsigned *)step.source.index.data + at));
-        }
-      }
-#endif
       pkmi_u32 first_row = (pkmi_u32)(step.source.first_row + tile_start(rounds, round - 1, sender));
       add_records<SELECT_BYTES>(step, head, first_row);
       if (Layout::DEPTH > Layout::HEAD) add_records<SELECT_BYTES>(step, tail, first_row);
-      TICK(6)
     }
   } while (finish_pass(step));
-#ifdef CLOCKS
-  if (blockIdx.x == 5 && lane() == 0 && (threadIdx.x==0||threadIdx.x==992))
-    printf("w%d send %u wait %u bar1 %u pub %u bar2 %u sig %u add %u\n",threadIdx.x/32, ticks[threadIdx.x/32][0] / (rounds.count+1),
-           ticks[threadIdx.x/32][1] / (rounds.count+1), ticks[threadIdx.x/32][2] / (rounds.count+1), ticks[threadIdx.x/32][3] / (rounds.count+1), ticks[threadIdx.x/32][4] / (rounds.count+1),
-           ticks[threadIdx.x/32][5] / (rounds.count+1), ticks[threadIdx.x/32][6] / (rounds.count+1));
-#endif
 }
 
 cudaError_t pkmi_launch_exchange(const pkmi_accumulation *step, cudaStream_t stream) {

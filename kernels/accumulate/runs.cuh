@@ -28,8 +28,8 @@ struct Run {
   static_assert(DEPTH - HEAD <= AT_ONCE * TEAM_LANES, "one load takes the tail");
 };
 
-// threadIdx.x, read where it is used. The compiler would work out what follows from it once, before the rounds, and then
-// have no register to keep that in.
+// threadIdx.x, read where it is used. The compiler would work out what follows from it once, before the rounds, and
+// then have no register to keep that in.
 static PKMI_DEVICE unsigned thread_here() {
   unsigned thread;
   asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));

@@ -21,7 +21,7 @@ enum {
   PKMI_MOST_PASS_SHIFT = 3,
   PKMI_MOST_COPIED_PLACES = 8192,
   PKMI_MOST_JOINED_SELECTS = 2,
-  PKMI_STATIC_SHARED_BYTES = 5120, /* a limit on what the kernels declare */
+  PKMI_STATIC_SHARED_BYTES = 7168, /* a limit on what the kernels declare */
 };
 
 /* What the planner fixes. */

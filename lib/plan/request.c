@@ -39,10 +39,7 @@ static unsigned run_bytes_for(pkm_type type, unsigned select_bytes) {
 
 /* As many as seldom overflow a run, if the rows fall evenly. */
 static unsigned round_chunks_for(pkm_type type, unsigned select_bytes) {
-  return TUNE("CHUNKS", select_bytes                    ? 20
-                        : record_value_bytes(type) == 0 ? 62
-                        : record_value_bytes(type) == 4 ? 31
-                                                        : 31);
+  return TUNE("CHUNKS", select_bytes ? 22 : type == PKM_NO_TYPE ? 60 : record_value_bytes(type) == 4 ? 28 : 30);
 }
 
 static uint64_t values_of(const pkmi_source *source, const pkmi_accumulator *accumulator) {

@@ -11,7 +11,7 @@ typedef struct {
   int op;
   target into;
   int counts_rows;   /* it has no values */
-  int skips_rows; /* a selection wants its values alone */
+  int skips_rows;    /* a selection wants its values alone */
   pkm_column values; /* unless given, the scenario's */
   pkm_type as;
   unsigned ddof;
