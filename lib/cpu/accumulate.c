@@ -64,7 +64,7 @@ PKMI_INLINE void sum_values(pkmi_kind kind, int is_square, addition *adding) {
   unsigned lowest = 32 * (window.first + skipped);
   unsigned end = 32 * (unsigned)(pkmi_larger(window.first + window.count, 1) - is_long);
   if (pkmi_is_float(kind)) end = (unsigned)pkmi_smaller(end, pkmi_position(format, pkmi_infinity(format)));
-  unsigned span = end > lowest ? end - lowest : 0;
+  unsigned span = end > lowest ? end - lowest - 16 * (unsigned)is_square : 0;
   unsigned lowest_exponent = lowest - (pkmi_position(format, hidden) - 1);
   size_t pitch = adding->planes->cells;
   pkmi_u64 *words =
