@@ -13,7 +13,7 @@ import pytest
 from programs import ROOT
 
 TYPES = ["none", "f16", "bf16", "f32", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "time64"]
-OPS = {"sum": 8, "count": 16, "any": 17, "mean": 18, "var": 19, "std": 24}
+OPS = {"sum": 8, "count": 48, "any": 80, "mean": 96, "var": 144, "std": 160}
 PROPAGATE_NAN, OVERFLOW = 4, 6
 FLOATS = {"f16": (10, 5), "bf16": (7, 8), "f32": (23, 8), "f64": (52, 11)}  # bits of fraction, and of exponent
 INTEGERS = TYPES[5:13]

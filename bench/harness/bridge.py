@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 MIN, MAX, FIRST, LAST = range(4)
-SUM, COUNT, ANY, MEAN, VAR, SUMMARY = 8, 16, 17, 18, 19, 1000
+SUM, COUNT, ANY, MEAN, VAR, SUMMARY = 8, 48, 80, 96, 144, 1000
 BY_INDEX, BY_PIXEL, BY_MATRIX_ROW, BY_LONG_INDEX, BY_OFFSETS = range(5)
 FAILED = -1
 

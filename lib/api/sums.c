@@ -54,7 +54,8 @@ static size_t bytes_of(const pkm_sums *sums) { return sums->cells * words_in_cel
 
 /* Checks a table's description, and copies it with its defaults filled in. */
 static pkm_status describe(const pkmi_call *call, const char *name, const pkm_sums *given, pkm_sums *sums) {
-  PKMI_TRY(pkmi_take_struct(call, name, given, PKMI_THROUGH(pkm_sums, layout), sums, sizeof *sums));
+  PKMI_TRY(pkmi_take_struct(call, name, given, PKMI_THROUGH(pkm_sums, reserved), sums, sizeof *sums));
+  if (sums->reserved) return PKMI_REFUSE(call, "%s.reserved is %u, but must be 0", name, sums->reserved);
   PKMI_TRY(pkmi_check_type(call, name, sums->type));
   PKMI_TRY(check_op(call, name, sums->op, sums->type));
   PKMI_TRY(check_layout(call, name, sums));

@@ -32,7 +32,7 @@ PKMI_INLINE __uint128_t pkmi_square_column(const pkmi_u32 *size, int length, int
   __uint128_t column = 0;
   int low = k < length ? 0 : k - length + 1;
   int high = k - low;
-  for (; low < high; low++, high--) column += (pkmi_u64)size[low] * size[high];
+  for (; low < high; low++, high--) column += (__uint128_t)((pkmi_u64)size[low] * size[high]);
   return 2 * column + (low == high ? (__uint128_t)size[low] * size[low] : 0);
 }
 

@@ -17,11 +17,9 @@
 extern "C" {
 #endif
 
-/* The product, for dense data alone. It and PKM_SUM may add | PKM_PROPAGATE_NAN.
- *
- * Here their results, carries and totals are float for PKM_F16, PKM_BF16 and PKM_F32; double for PKM_F64; and 64-bit
- * integers, which wrap, for the rest, signed if the type is. Times can be summed but not multiplied. */
-enum { PKM_PROD = 9 };
+/* Here the results, carries and totals of PKM_SUM and PKM_PROD are float for PKM_F16, PKM_BF16 and PKM_F32; double for
+ * PKM_F64; and 64-bit integers, which wrap, for the rest, signed if the type is. Times can be summed but not
+ * multiplied. */
 
 /* Rows of adjacent elements. An array with more axes is a matrix whose rows are all its leading axes together. */
 typedef struct {

@@ -31,14 +31,14 @@ typedef enum {
   PKM_NEEDS_WIDE = 3,   /* a row number does not fit a narrow table: see pkm_widen_table */
   PKM_NO_CUDA = 4,      /* no GPU, no driver, or a library built without CUDA */
   PKM_CUDA_FAILED = 5,
-  PKM_OVERFLOW = 6,    /* an integer result does not fit its type; the other cells were decoded */
+  PKM_OVERFLOW = 6,    /* a cell's result does not fit its type, or its sum its table; the other cells are right */
   PKM_NEEDS_DIGITS = 7 /* a value does not fit the digits that a table of sums has: see pkm_fit_sums */
 } pkm_status;
 
 typedef struct {
   char message[256];
   uint64_t lowest_row; /* for PKM_OUT_OF_RANGE: the lowest such row. For PKM_OVERFLOW: the lowest such cell */
-  uint64_t row_count;  /* for PKM_OUT_OF_RANGE: how many there were */
+  uint64_t row_count;  /* how many rows were out of range, under PKM_OUT_OF_RANGE or a status that outranks it */
 } pkm_error;
 
 /* Types of up to 32 bits widen exactly to f32, i32 or u32, and fit a narrow table. */
@@ -59,9 +59,11 @@ typedef enum {
   PKM_TIME64 = 13 /* a signed 64-bit count of any unit, with INT64_MIN as NaT */
 } pkm_type;
 
-/* The operations that accumulate, beside the four of <packmin.h> that select. All but the counts may add
- * | PKM_PROPAGATE_NAN. <packmin/request.h> has their calls. */
-enum { PKM_SUM = 8, PKM_COUNT = 16, PKM_ANY = 17, PKM_MEAN = 18, PKM_VAR = 19, PKM_STD = 24 };
+/* The operations that accumulate, beside the four of <packmin.h> that select. All but count and any may add
+ * | PKM_PROPAGATE_NAN. <packmin/dense.h> takes the first two, and <packmin/request.h> all but the product.
+ *
+ * Ops cannot be joined with |. From PKM_COUNT on, each has two of the bits 4 to 7, so that such a mix is refused. */
+enum { PKM_SUM = 8, PKM_PROD = 9, PKM_COUNT = 48, PKM_ANY = 80, PKM_MEAN = 96, PKM_VAR = 144, PKM_STD = 160 };
 
 /* Contiguous elements, aligned to their own size. */
 typedef struct {
@@ -78,7 +80,7 @@ typedef enum {
   PKM_STRATEGY_LOCK = 2  /* a bounded spinlock for each cell */
 } pkm_strategy;
 
-/* Where a GPU counts the rows that are out of range. Zero it once; pkm_finish reads it and zeroes it again. */
+/* Where a GPU leaves the errors that it finds in the data. Zero it once; pkm_finish reads it and zeroes it again. */
 typedef struct {
   uint64_t opaque[4];
 } pkm_report;
@@ -198,8 +200,9 @@ PKMI_EXPORT pkm_status pkm_decode(const pkm_context *context, const pkm_table *t
 PKMI_EXPORT pkm_status pkm_lookup(const pkm_context *context, const int64_t *rows, uint64_t count, pkm_column column,
                                   uint64_t first_row, uint64_t length, const void *fill, void *out, pkm_error *error);
 
-/* Waits for the context's stream, and returns PKM_OUT_OF_RANGE if its report has counted any row. CPU calls return
- * that status themselves, so there it has nothing to do. */
+/* Waits for the context's stream, returns what its report holds, and clears all of it. CPU calls return such a status
+ * themselves, so there it has nothing to do. On either device the status is the first of these that applies: a refused
+ * batch (PKM_BAD_ARGUMENT, then PKM_NEEDS_DIGITS), PKM_OVERFLOW, PKM_OUT_OF_RANGE. The message names the others too. */
 PKMI_EXPORT pkm_status pkm_finish(const pkm_context *context, pkm_error *error);
 
 #ifdef __cplusplus

@@ -3,7 +3,7 @@
  * Statuses, errors, contexts and structs that begin with `size` are as in reduce.h, whose keyed calls are short forms
  * of pkm_aggregate. docs/contract.md defines each result. A GPU leaves the errors that depend on the data in the
  * context's report, for pkm_finish: PKM_OUT_OF_RANGE, PKM_OVERFLOW, PKM_NEEDS_DIGITS, and PKM_BAD_ARGUMENT for offsets
- * that fall. A call that could meet one needs a report.
+ * that fall. A call that could meet one needs a report. pkm_finish says which status is given if there are several.
  */
 #ifndef PACKMIN_REQUEST_H
 #define PACKMIN_REQUEST_H
@@ -36,15 +36,17 @@ typedef struct {
 } pkm_source;
 
 typedef enum {
-  /* Planes of `cells` signed words: the counts; then, unless the op only counts, the infinities and NaNs, and a plane
-   * for each digit of the sums; then, for var and std, twice as many for the sums of squares. */
+  /* Planes of `cells` signed words: the counts, which under sum and any only tell, by not being zero, that there was a
+   * value; then, unless the op only counts, the infinities and NaNs, and a plane for each digit of the sums; then, for
+   * var and std, twice as many for the sums of squares. */
   PKM_PLANES = 0,
   /* An array of pkm_sum_f32 or pkm_sum_f64 that your own kernel filled, to merge or decode. The op is PKM_SUM. */
   PKM_SUM_CELLS = 1
 } pkm_sums_layout;
 
 /* A table of counts, or of exact sums, in the caller's memory. It is empty when all zero. A batch that is applied twice
- * counts twice. Its words depend on the order of the rows until it is carried; its results never do. */
+ * counts twice. Its words depend on the order of the rows until it is carried; its results never do. It has room
+ * for 2^63 rows in all, with those of the tables that were merged into it. */
 typedef struct {
   size_t size;
   void *words;
@@ -55,6 +57,7 @@ typedef struct {
    * a look at each batch's values first. If those do not fit, the call changes no table of counts or sums. */
   uint32_t first_digit, digits;
   pkm_sums_layout layout;
+  uint32_t reserved; /* must be 0 */
 } pkm_sums;
 
 /* Where results go. A cell has one value, or n under a selection, which may have rows too; either may be NULL. */
@@ -91,7 +94,12 @@ PKMI_EXPORT pkm_status pkm_aggregate_workspace_bytes(const pkm_context *context,
                                                      pkm_error *error);
 
 /* Runs `count` reductions of the same rows. They share their reading of the source, and of any column of values that
- * they have in common. No result depends on what else was asked for. */
+ * they have in common. No result depends on what else was asked for. An array that the call writes, which is any
+ * table or result, the report, and as much of the workspace as it asks for, may overlap no other array of the call.
+ *
+ * After PKM_NEEDS_DIGITS no table of counts or sums has changed, and one-shot results are unspecified. A GPU may or may
+ * not have offered the batch to the tables of selections, and reported its rows that are out of range. Offering it to
+ * them again is harmless. */
 PKMI_EXPORT pkm_status pkm_aggregate(const pkm_context *context, const pkm_source *source,
                                      const pkm_reduction *reductions, size_t count, pkm_error *error);
 
@@ -101,9 +109,9 @@ PKMI_EXPORT pkm_status pkm_sums_bytes(const pkm_sums *sums, size_t *bytes, pkm_e
 /* Empties every cell. */
 PKMI_EXPORT pkm_status pkm_clear_sums(const pkm_context *context, const pkm_sums *sums, pkm_error *error);
 
-/* Gives the fewest digits that take `rows` rows of `features` values, less any row where `valid`, if given, is 0. Both
- * are 0 if the values need none. On a GPU it waits, and needs 16 bytes of workspace. To give a table more digits, merge
- * it into a new one. */
+/* Gives the fewest digits that take `rows` rows of `features` values, less any row where `valid`, if given, is 0.
+ * Values that need none, such as zeros, get a single digit, the first of those of 1; any others get at least three. On
+ * a GPU it waits, and needs 16 bytes of workspace. To give a table more digits, merge it into a new one. */
 PKMI_EXPORT pkm_status pkm_fit_sums(const pkm_context *context, pkm_column values, uint64_t rows, uint32_t features,
                                     const uint8_t *valid, uint32_t *first_digit, uint32_t *digits, pkm_error *error);
 
@@ -111,8 +119,9 @@ PKMI_EXPORT pkm_status pkm_fit_sums(const pkm_context *context, pkm_column value
 PKMI_EXPORT pkm_status pkm_merge_sums(const pkm_context *context, const pkm_sums *sums, const pkm_sums *other,
                                       pkm_error *error);
 
-/* Carries between a table's planes, which changes no result. Tables of the same rows then have the same bytes, and up
- * to 2^20 that have the same digits can be merged by adding their words, as a SUM all-reduce of int64 does. */
+/* Carries between a table's planes, which changes no result. Tables of the same rows and the same digits then have the
+ * same bytes. Up to 2^20 with the same digits can be merged by adding their words, as a SUM all-reduce of int64 does.
+ */
 PKMI_EXPORT pkm_status pkm_carry_sums(const pkm_context *context, const pkm_sums *sums, pkm_error *error);
 
 /* Writes each cell's result. */
