@@ -2,20 +2,27 @@
  * there that an H100's plan has the paths that each names. */
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "tests/support/request.h"
 
 /* Beside the kernels' own bits. */
 enum {
-  PASSES = 1 << 5,           /* a block's table takes the cells in several */
-  COPIES = 1 << 6,           /* it has a place for several lanes */
-  JOINED_COUNT = 1 << 7,     /* of the rows */
-  JOINED_SELECT = 1 << 8,    /* one or two */
-  SPOILED = 1 << 9,          /* a value missed the window that the sample chose */
-  PLANES_IN_PASSES = 1 << 10 /* the planes that the values need do not fit the workspace */
+  PASSES = 1 << 6,           /* a block's table takes the cells in several */
+  COPIES = 1 << 7,           /* it has a place for several lanes */
+  JOINED_COUNT = 1 << 8,     /* of the rows */
+  JOINED_SELECT = 1 << 9,    /* one or two */
+  SPOILED = 1 << 10,         /* a value missed the window that the sample chose */
+  PLANES_IN_PASSES = 1 << 11 /* the planes that the values need do not fit the workspace */
 };
 
-enum { DIRECT = PKMI_DIRECT_ADD, BLOCK = PKMI_BLOCK_SUMS, EXCHANGE = PKMI_EXCHANGE, WHOLE_CALL = PKMI_CLOSE_PLANES };
+enum {
+  DIRECT = PKMI_DIRECT_ADD,
+  BLOCK = PKMI_BLOCK_SUMS,
+  EXCHANGE = PKMI_EXCHANGE,
+  WHOLE_CALL = PKMI_CLOSE_PLANES,
+  GROUPS = PKMI_GROUP_SUMS
+};
 
 /* Beside those of make_index. */
 enum {
@@ -32,7 +39,8 @@ enum {
   WIDE_BAND,                   /* 100 exponents */
   LARGEST,                     /* the type's largest in one of TWO_CELLS, and its lowest in the other */
   FULL_LIMBS,                  /* the same with 1 and -1, after a few small values that put those at the limbs' top */
-  HALF_NAN                     /* in one of TWO_CELLS, and a few in the other */
+  HALF_NAN,                    /* in one of TWO_CELLS, and a few in the other */
+  NEAR_53_BITS                 /* odd significands, at 32 exponents */
 };
 
 #define SUM {.op = PKM_SUM}
@@ -139,6 +147,14 @@ static const plan PLANS[] = {
     {"exchanged keys", EXCHANGE | JOINED_SELECT, PKM_F32, 1000, MANY, ASKS(SUM, GREATEST)},
     {"exchanged selections in passes", EXCHANGE | PASSES | JOINED_SELECT, PKM_I32, 3600, MANY, ASKS(VAR, MIN)},
     {"exchanged counts past 65,535", EXCHANGE | JOINED_COUNT, PKM_F32, 500, MOST, ASKS(COUNT, MEAN, ROWS), .index = TWO_CELLS, .values = HALF_NAN},
+
+    {"groups of vectors", GROUPS, PKM_F32, 20, 50021, ASKS(SUM, MEAN, COUNT), .features = 12},
+    {"groups of bf16, some heavy", GROUPS, PKM_BF16, 50, 50021, ASKS(SUM, WIDE_SUM), .index = HOT, .features = 8},
+    {"groups of f16 with specials", GROUPS, PKM_F16, 100, 50021, ASKS({.op = PKM_MEAN | PKM_PROPAGATE_NAN}, SUM), .index = HOT, .values = WITH_SPECIALS, .features = 3},
+    {"groups that doubles cannot add", GROUPS, PKM_F32, 30, 50021, ASKS(WIDE_SUM, MEAN), .index = HOT, .values = EVERY_EXPONENT, .features = 5},
+    {"groups at the edge of what doubles can add", GROUPS, PKM_F32, 30, 50021, ASKS(WIDE_SUM), .values = NEAR_53_BITS, .features = 4},
+    {"groups of the largest f32", GROUPS, PKM_F32, 30, 50021, ASKS(SUM, MEAN), .index = TWO_CELLS, .values = LARGEST, .features = 4},
+    {"groups of several pieces", GROUPS, PKM_F32, 1, SOME, ASKS(MEAN), .index = SORTED, .features = 80},
 };
 /* clang-format on */
 
@@ -164,6 +180,8 @@ static const void *make_column(uint64_t *seed, pkm_type type, uint64_t count, in
   for (uint64_t i = 0; i < count && pattern >= WIDE_BAND; i++) {
     if (pattern == WIDE_BAND) put_number(type, values, i, ldexpl(number_at(type, values, i), (int)below(seed, 88)));
     if (pattern == LARGEST || pattern == FULL_LIMBS) put_bits(type, values, i, pair[i / 8 % 2]);
+    if (pattern == NEAR_53_BITS)
+      put_number(type, values, i, ldexpl(0xFFFFFF - 2 * below(seed, 99), (int)below(seed, 32)));
     if (pattern == HALF_NAN && (i / 8 % 2 || i % 1009 == 0)) put_bits(type, values, i, pair[0]);
   }
   for (uint64_t t = 1; t < 20; t++) {
@@ -185,7 +203,8 @@ static unsigned paths_of(backend on, const scenario *s, const pkmi_accumulation 
   pkmi_extent all = {0, 0};
   for (uint64_t t = 0; t < PKMI_SWEEP_THREADS; t++)
     sample = pkmi_join_extents(sample, pkmi_extent_at(&survey, sampled_value(t, s->rows * survey.features)));
-  unsigned paths = step->kernels == WHOLE_CALL ? WHOLE_CALL : step->kernels & (DIRECT | BLOCK | EXCHANGE);
+  unsigned paths = step->kernels == WHOLE_CALL ? WHOLE_CALL : step->kernels & (DIRECT | BLOCK | EXCHANGE | GROUPS);
+  if (paths == GROUPS) return paths;
   if (paths & (BLOCK | EXCHANGE)) {
     pkmi_block_layout layout = pkmi_layout_for(&step->block, sample);
     paths |= (layout.pass_shift ? PASSES : 0) | (layout.copy_shift ? COPIES : 0);
@@ -222,7 +241,7 @@ static void check_plan(backend on, const plan *p, unsigned variant) {
   if (variant == 1 || variant == 2)
     add_out_of_range(&seed, s->index, s->rows, s->canvas ? CATEGORIES : p->lines * LINE);
   /* A table takes one op, so several of one column would each have a step. */
-  int has_table = variant == 1 && !(p->paths & (WHOLE_CALL | SPOILED));
+  int has_table = variant == 1 && !(p->paths & (WHOLE_CALL | SPOILED | GROUPS));
   unsigned summed = 0;
   for (; q.count < p->count; q.count++) {
     ask *a = &q.asks[q.count];
@@ -245,11 +264,21 @@ static void check_plan(backend on, const plan *p, unsigned variant) {
   check_answer(&q, &actual, &expected);
 }
 
+/* Points are never grouped. Offsets are, where they can be, so the scenarios of other kernels leave those out. */
+static int reaches(const plan *p, unsigned variant) {
+  if (p->paths == GROUPS) return variant != 2;
+  int may_group = variant == 3 || (variant == 0 && p->features > 2);
+  int can_group = is_float(p->type) && size_of(p->type) <= 4;
+  for (unsigned i = 0; i < p->count; i++) can_group &= p->asks[i].op != PKM_VAR;
+  return !may_group || !can_group || (p->paths & WHOLE_CALL) || ((p->paths & BLOCK) && !(p->paths & PASSES));
+}
+
 static void check_plans(backend on, unsigned kernel) {
   for (const plan *p = PLANS; p < PLANS + COUNT_OF(PLANS); p++) {
     for (unsigned variant = 0; variant < 4 && (p->paths & kernel); variant++) {
       /* A large scenario takes only one of the other variants. */
       if (variant && p->rows > MANY / 2 && (p->rows == MOST || variant != 1 + (p - PLANS) % 3)) continue;
+      if (!reaches(p, variant)) continue;
       size_t mark = memory_mark();
       check_plan(on, p, variant);
       release_to(mark);
@@ -264,3 +293,17 @@ TEST_ON_BOTH(Accumulate, FewRowsForEachCellGoStraightToThePlanes) { check_plans(
 TEST_ON_BOTH(Accumulate, ASmallTableIsSummedInEachBlock) { check_plans(on, BLOCK); }
 
 TEST_ON_BOTH(Accumulate, ALargeTableIsExchanged) { check_plans(on, EXCHANGE); }
+
+TEST_ON_BOTH(Accumulate, RowsThatAreTogetherAreAddedInDoubles) { check_plans(on, GROUPS); }
+
+/* The one-shot sum sees only the second batch, and the table both. */
+TEST_ON_BOTH(Accumulate, ATableOfCountsBesideAOneShotSumKeepsItsEarlierRows) {
+  uint64_t seed = 1;
+  request q = {.rows = {.type = PKM_F32, .rows = 80000, .cells = 101}, ASKS(SUM, ROWS), .split = 40000};
+  q.asks[1].into = FITTED_TABLE;
+  q.rows.index = make_cells(&seed, q.rows.rows, q.rows.cells, UNIFORM);
+  q.rows.values = make_column(&seed, PKM_F32, q.rows.rows, ORDINARY);
+  answer actual = run_request(on, &q);
+  CHECK(step_count == 1 && steps[0].counter.planes.counts);
+  CHECK(memcmp(actual.values[1], exact_answer(&q).values[1], q.rows.cells * sizeof(int64_t)) == 0);
+}

@@ -18,11 +18,13 @@ static pkm_column any_column(uint64_t *seed) {
 static pkmi_accumulator any_accumulator(uint64_t *seed, uint64_t cells, pkmi_u64 *word) {
   pkmi_accumulator a = {.values = any_column(seed),
                         .features = below(seed, 5) ? 1 : (unsigned)any_size(seed, 8),
-                        .totals_count = (unsigned)below(seed, 2)};
+                        .totals_count = (unsigned)below(seed, 2),
+                        .totals = {{.op = PKM_COUNT}}};
   a.planes = (pkmi_planes){.counts = word, .cells = cells * a.features};
   if (!a.values.type || below(seed, 5) == 0) return a;
   a.planes.specials = a.planes.digits = word;
   a.planes.has_squares = below(seed, 3) == 0;
+  a.totals[0].op = a.planes.has_squares ? PKM_VAR : PKM_SUM;
   a.planes.window = pkmi_whole_window(pkmi_type_kind(a.values.type));
   if (a.totals_count) a.planes.window.count = pkmi_one_shot_digits(&a);
   if (a.totals_count && !a.planes.has_squares && below(seed, 2)) a.planes.counts = NULL;
@@ -80,6 +82,15 @@ static void check_step(const pkmi_accumulation *step, const pkmi_gpu *gpu, size_
   pkm_type type = step->accumulator.values.type;
   uint64_t values = step->source.rows * step->accumulator.features;
   unsigned adders = step->kernels & (PKMI_DIRECT_ADD | PKMI_BLOCK_SUMS | PKMI_EXCHANGE);
+  if (step->kernels == PKMI_GROUP_SUMS) {
+    const pkmi_planes *planes = &step->accumulator.planes;
+    uint64_t list_bytes = step->source.rows * sizeof(pkmi_listed) + (2 * step->source.index_limit + 1) * 4;
+    CHECK(pkmi_heavy_cells(step) * PKMI_HEAVY_PLANES <= pkmi_plane_count(planes) * planes->cells);
+    CHECK(step->source.kind == PKM_BY_OFFSETS || sizeof(pkmi_request_state) + list_bytes <= scratch_bytes);
+    CHECK(step->accumulator.totals_count && !planes->has_squares && !step->counter.planes.counts &&
+          !step->block.selects);
+    return;
+  }
   CHECK(step->kernels == PKMI_CLOSE_PLANES || __builtin_popcount(adders) == 1);
   CHECK_EQUAL((step->kernels & PKMI_CLOSE_PLANES) != 0, step->accumulator.totals_count != 0);
   CHECK(!step->counter.totals_count || step->accumulator.totals_count);

@@ -40,7 +40,7 @@ static PKMI_DEVICE void send(const pkmi_accumulation &step, const Readers &reade
         stage_rows<Run<Raw, SELECT_BYTES>>(chunk, shift, (unsigned)(chunk.first - tile), chunk.alive & ~cached);
     if (left.unplaced) left.unplaced = queue_rows(round, chunk, left.unplaced, row_of(0));
   }
-  if (left.unplaced) cached |= claim_entries(&chunk, left.unplaced, in_runs);
+  if (left.unplaced) cached |= claim_entries(&chunk, left.unplaced, in_runs ? IN_RUNS : OVERFLOWED);
   left.unplaced &= ~cached;
   if (__any_sync(ALL_LANES, cached)) {
     if (in_runs) {
@@ -81,6 +81,9 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS, 1)
   __syncthreads();
   // The last warps have the fewest chunks, and so take the chores.
   do {
+    static_assert(PKMI_OWNERS * Layout::BYTES >= sizeof(unsigned) << TALLY_SHIFT, "the stage holds the tallies");
+    sample_crowded<READING, Raw>(step, readers.of_pass[1], tile_start(rounds, 0, blockIdx.x),
+                                 (unsigned *)((char *)dynamic_memory + step.block.room));
     for (unsigned round = 0; round <= rounds.count; round++) {
       unsigned warp = thread_here() / PKMI_LANES;
       if (round < rounds.count) {

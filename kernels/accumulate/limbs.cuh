@@ -152,13 +152,4 @@ static PKMI_DEVICE void add_rows(const pkmi_accumulation &step, const unsigned (
   }
 }
 
-// Whether most of a chunk's rows lie in long runs.
-template <class Raw>
-static PKMI_DEVICE bool is_in_runs(const Values<Raw> &chunk) {
-  constexpr int LAST = Values<Raw>::ROWS - 1;
-  pkmi_u32 ends = chunk.cell[0] + 0x10001 * chunk.cell[LAST];
-  bool is_same = __shfl_xor_sync(ALL_LANES, ends, 8) == ends;
-  return __popc(__ballot_sync(ALL_LANES, is_same && (chunk.alive & 1))) >= PKMI_LANES / 2;
-}
-
 #endif

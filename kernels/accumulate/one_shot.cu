@@ -29,7 +29,7 @@ static __global__ void __launch_bounds__(PKMI_SWEEP_THREADS)
     step.state->is_spoiled = 0;
   }
   clear_planes(planes);
-  clear_planes(step.counter.planes);
+  if (step.counter.totals_count) clear_planes(step.counter.planes);
 }
 
 cudaError_t pkmi_launch_open_planes(const pkmi_accumulation *step, cudaStream_t stream) {

@@ -7,7 +7,10 @@
 #include "kernels/accumulate/leftovers.cuh"
 
 constexpr unsigned MOST_QUEUED = 64;
-constexpr unsigned QUEUED_BY_CHANCE = 8;  // more rows than this in a round have a crowded cell among them
+#ifndef QBC
+#define QBC 32
+#endif
+constexpr unsigned QUEUED_BY_CHANCE = QBC;  // more rows than this in a round have a crowded cell among them
 
 // One for even rounds, and one for odd.
 static __shared__ struct {
@@ -35,7 +38,7 @@ static __device__ __noinline__ void drain_queue(const pkmi_accumulation &step, u
   unsigned length = min(queues[round % 2].length, MOST_QUEUED);
   for (unsigned i = lane(); i < length; i += PKMI_LANES) {
     auto queued = queues[round % 2].rows[i];
-    if (length > QUEUED_BY_CHANCE) claim_entry(queued.cell, false);
+    if (length > QUEUED_BY_CHANCE) claim_entry(queued.cell, OVERFLOWED);
     add_past_table(step, Leftovers{1}, 1, queued.cell, queued.bits, queued.row);
   }
   __syncwarp();

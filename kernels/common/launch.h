@@ -25,7 +25,7 @@ pkmi_launcher pkmi_launch_direct_select, pkmi_launch_sample, pkmi_launch_cull_bo
 typedef cudaError_t pkmi_accumulate_launcher(const pkmi_accumulation *step, cudaStream_t stream);
 
 pkmi_accumulate_launcher pkmi_launch_open_planes, pkmi_launch_direct_add, pkmi_launch_block_sums, pkmi_launch_exchange,
-    pkmi_launch_close_planes;
+    pkmi_launch_close_planes, pkmi_launch_group_sums;
 
 /* Where a check says that a batch must not be applied: to the kernels that follow, and to pkm_finish. */
 typedef struct {

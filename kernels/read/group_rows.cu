@@ -20,16 +20,20 @@ static __global__ void counts_to_starts(const Listing listing, pkmi_u64 indices)
     unsigned start = lane() == PKMI_LANES - 1 ? atomicAdd(&listing.cursors[indices], end) : 0;
     start = __shfl_sync(ALL_LANES, start, PKMI_LANES - 1);
     if (i < indices) listing.cursors[i] = start + end - count;
+    if (i < indices && listing.starts) listing.starts[i] = start + end - count;
   }
+}
+
+cudaError_t group_rows(const pkmi_source &source, const Listing &listing, cudaStream_t stream) {
+  unsigned blocks = item_blocks(listing.rows);
+  pkmi_u64 indices = source.index_limit;
+  cudaError_t error = cudaMemsetAsync(listing.cursors, 0, (indices + 1) * sizeof *listing.cursors, stream);
+  if (!error) error = launch(visit_rows<false>, blocks, ITEM_THREADS, 0, stream, source, listing);
+  if (!error) error = launch(counts_to_starts, item_blocks(indices), ITEM_THREADS, 0, stream, listing, indices);
+  return error ? error : launch(visit_rows<true>, blocks, ITEM_THREADS, 0, stream, source, listing);
 }
 
 cudaError_t pkmi_launch_group_rows(const pkmi_job *job, const pkmi_phase *phase, pkmi_scratch *scratch,
                                    cudaStream_t stream) {
-  Listing listing = listing_of(phase, scratch);
-  unsigned blocks = item_blocks(listing.rows);
-  pkmi_u64 indices = job->source.index_limit;
-  cudaError_t error = cudaMemsetAsync(listing.cursors, 0, (indices + 1) * sizeof *listing.cursors, stream);
-  if (!error) error = launch(visit_rows<false>, blocks, ITEM_THREADS, 0, stream, job->source, listing);
-  if (!error) error = launch(counts_to_starts, item_blocks(indices), ITEM_THREADS, 0, stream, listing, indices);
-  return error ? error : launch(visit_rows<true>, blocks, ITEM_THREADS, 0, stream, job->source, listing);
+  return group_rows(job->source, listing_of(phase, scratch), stream);
 }

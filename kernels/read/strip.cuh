@@ -14,14 +14,17 @@ constexpr pkmi_u32 NO_INDEX = ~0U;
 struct Listing {
   pkmi_u64 first, rows;
   pkmi_listed *list;
-  uint32_t *cursors;
+  uint32_t *cursors;  // where each index's rows end
+  uint32_t *starts;   // and unless NULL, where they begin
 };
+
+cudaError_t group_rows(const pkmi_source &source, const Listing &listing, cudaStream_t stream);
 
 static inline Listing listing_of(const pkmi_phase *phase, pkmi_scratch *scratch) {
   pkmi_u64 rows = phase->end - phase->begin;
-  if (!(phase->kernels & PKMI_GROUP_ROWS)) return {phase->begin, rows, nullptr, nullptr};
+  if (!(phase->kernels & PKMI_GROUP_ROWS)) return {phase->begin, rows, nullptr, nullptr, nullptr};
   pkmi_listed *list = (pkmi_listed *)(scratch + 1);
-  return {phase->begin, rows, list, (uint32_t *)(list + rows)};
+  return {phase->begin, rows, list, (uint32_t *)(list + rows), nullptr};
 }
 
 // A grid with a thread for each feature of each strip.

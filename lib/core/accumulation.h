@@ -12,10 +12,14 @@ enum {
   PKMI_BLOCK_SUMS = 1 << 2,
   PKMI_EXCHANGE = 1 << 3,
   PKMI_CLOSE_PLANES = 1 << 4,
-  PKMI_ACCUMULATE_KERNEL_COUNT = 5
+  PKMI_GROUP_SUMS = 1 << 5,
+  PKMI_ACCUMULATE_KERNEL_COUNT = 6
 };
 
-enum { PKMI_MOST_CLOSING_BLOCKS = 1024 };
+enum {
+  PKMI_MOST_CLOSING_BLOCKS = 1024,
+  PKMI_HEAVY_PLANES = 2 + sizeof(((pkm_sum_f32 *)0)->pkmi_digits) / 8, /* counts, specials and every digit */
+};
 
 /* The start of the workspace, in a request that has a use for it. */
 typedef struct {
@@ -39,9 +43,14 @@ typedef struct {
   unsigned multiprocessors, blocks, shared_bytes, shared_limit;
   pkmi_block_shape block;
   unsigned round_chunks; /* that a block reads in a round of an exchange, for each pass */
+  unsigned heavy_rows; /* a group with more is shared among threads, and has planes where the accumulator's would be */
 
   pkmi_request_state *state;
   pkmi_findings *findings;
 } pkmi_accumulation;
+
+PKMI_INLINE pkmi_u64 pkmi_heavy_cells(const pkmi_accumulation *step) {
+  return step->source.rows / step->heavy_rows * step->accumulator.features;
+}
 
 #endif

@@ -85,8 +85,8 @@ static pkm_status run_selection(const pkmi_call *call, const pkmi_gpu *gpu, cons
 
 static pkm_status run_accumulation(const pkmi_call *call, const pkmi_accumulation *step) {
   static pkmi_accumulate_launcher *const launchers[PKMI_ACCUMULATE_KERNEL_COUNT] = {
-      pkmi_launch_open_planes, pkmi_launch_direct_add, pkmi_launch_block_sums, pkmi_launch_exchange,
-      pkmi_launch_close_planes};
+      pkmi_launch_open_planes, pkmi_launch_direct_add,   pkmi_launch_block_sums,
+      pkmi_launch_exchange,    pkmi_launch_close_planes, pkmi_launch_group_sums};
   for (unsigned kernels = step->kernels; kernels; kernels &= kernels - 1)
     PKMI_TRY(checked(call, "launching a reduction", launchers[__builtin_ctz(kernels)](step, call->context.stream)));
   return PKM_OK;

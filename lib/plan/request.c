@@ -1,8 +1,8 @@
 /* The constants were measured on an H100, with the benchmark. */
 #include "lib/plan/request.h"
 
+#include "lib/core/ops.h"
 #include "lib/plan/cpu.h"
-
 #ifndef TUNE
 #define TUNE(name, value) (value)
 #endif
@@ -17,6 +17,8 @@ enum {
   LEAST_BLOCK_VALUES = 1 << 13,
   LEAST_BUSY_BLOCKS = 32,
   MOST_EXCHANGE_PASS_SHIFT = 2, /* twice as many passes are slower than an atomic for each row */
+  LEAST_GROUPED_FEATURES = 3,   /* grouping a row costs as much as adding two values to the planes */
+  LEAST_HEAVY_ROWS = 512,
   LEAVES_L1_ENOUGH = 195 << 10,
 };
 
@@ -39,7 +41,7 @@ static unsigned run_bytes_for(pkm_type type, unsigned select_bytes) {
 
 /* As many as seldom overflow a run, if the rows fall evenly. */
 static unsigned round_chunks_for(pkm_type type, unsigned select_bytes) {
-  return TUNE("CHUNKS", select_bytes ? 22 : type == PKM_NO_TYPE ? 60 : record_value_bytes(type) == 4 ? 28 : 30);
+  return select_bytes ? 22 : type == PKM_NO_TYPE ? 60 : record_value_bytes(type) == 4 ? TUNE("CHUNKS", 26) : 30;
 }
 
 static uint64_t values_of(const pkmi_source *source, const pkmi_accumulator *accumulator) {
@@ -48,6 +50,19 @@ static uint64_t values_of(const pkmi_source *source, const pkmi_accumulator *acc
 
 static int may_exchange(const pkmi_source *source, const pkmi_accumulator *accumulator) {
   return values_of(source, accumulator) >= pkmi_larger(LEAST_EXCHANGED_VALUES, 2 * accumulator->planes.cells);
+}
+
+/* Whether the results, as far as they are known before the planes are placed, could come from groups of rows. */
+static int may_group(const pkmi_source *source, const pkmi_accumulator *accumulator) {
+  int adds = 0;
+  for (unsigned i = 0; i < accumulator->totals_count; i++) {
+    if (pkmi_has_squares(accumulator->totals[i].op)) return 0;
+    adds |= !pkmi_only_counts(accumulator->totals[i].op);
+  }
+  return adds && pkmi_type_kind(accumulator->values.type) == PKMI_F32 && source->rows - 1 < INT32_MAX &&
+         accumulator->planes.cells - 1 < INT32_MAX &&
+         (source->kind == PKM_BY_OFFSETS ||
+          (source->kind == PKM_BY_INDEX && accumulator->features >= LEAST_GROUPED_FEATURES));
 }
 
 size_t pkmi_request_scratch_bytes(const pkm_context *context, const pkmi_request *request) {
@@ -59,6 +74,10 @@ size_t pkmi_request_scratch_bytes(const pkm_context *context, const pkmi_request
   }
   for (unsigned i = 0; i < request->accumulator_count; i++) {
     const pkmi_accumulator *accumulator = &request->accumulators[i];
+    if (request->source.kind == PKM_BY_INDEX && may_group(&request->source, accumulator)) {
+      uint64_t cursors = 2 * request->source.index_limit + 1;
+      bytes = pkmi_larger(bytes, sizeof(pkmi_request_state) + request->source.rows * sizeof(pkmi_listed) + cursors * 4);
+    }
     if (!may_exchange(&request->source, accumulator)) continue;
     unsigned run_bytes = run_bytes_for(accumulator->values.type, 0);
     if (request->select_count) run_bytes = (unsigned)pkmi_larger(run_bytes, run_bytes_for(PKM_F32, sizeof(pkm_word)));
@@ -151,6 +170,18 @@ static void join_selects(const pkmi_request *request, const pkmi_gpu *gpu, int h
   }
 }
 
+/* Groups are slower only than a table in each block, and that only while it needs one pass. */
+static int takes_groups(const pkmi_gpu *gpu, pkmi_accumulation *step) {
+  const pkmi_accumulator *accumulator = &step->accumulator;
+  if (!may_group(&step->source, accumulator)) return 0;
+  pkmi_accumulation other = *step;
+  uint64_t room = pkmi_plane_count(&accumulator->planes) * step->source.index_limit / PKMI_HEAVY_PLANES;
+  if (room == 0 || (choose_kernel(gpu, 1, &other) == 0 && other.kernels == PKMI_BLOCK_SUMS)) return 0;
+  step->kernels = PKMI_GROUP_SUMS;
+  step->heavy_rows = (unsigned)pkmi_larger(LEAST_HEAVY_ROWS, pkmi_divide_up(step->source.rows, room));
+  return 1;
+}
+
 static int counts_rows(const pkmi_accumulator *accumulator) { return accumulator->values.type == PKM_NO_TYPE; }
 
 void pkmi_plan_accumulation(const pkmi_request *request, const pkmi_gpu *gpu, int has_scratch, pkmi_pending *pending,
@@ -177,6 +208,7 @@ void pkmi_plan_accumulation(const pkmi_request *request, const pkmi_gpu *gpu, in
     step->kernels = PKMI_CLOSE_PLANES;
     return;
   }
+  if (has_scratch && takes_groups(gpu, step)) return;
   for (unsigned i = 0; i < request->accumulator_count && !step->counter.planes.counts && !counts_rows(accumulator);
        i++) {
     const pkmi_accumulator *other = &request->accumulators[i];

@@ -23,7 +23,7 @@ typedef struct {
   scenario rows; /* of which `op`, `n`, `wide` and `is_one_shot` are not used */
   unsigned count;
   ask asks[PKM_MAX_REDUCTIONS];
-  uint64_t split;   /* unless 0, the row at which a second batch begins. Every ask then has a table */
+  uint64_t split;   /* unless 0, the row at which a second batch begins. A one-shot ask sees only that one */
   uint64_t threads; /* by default 4 */
 } request;
 
