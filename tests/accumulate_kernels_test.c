@@ -150,10 +150,10 @@ static const plan PLANS[] = {
 
     {"groups of vectors", GROUPS, PKM_F32, 20, 50021, ASKS(SUM, MEAN, COUNT), .features = 12},
     {"groups of bf16, some heavy", GROUPS, PKM_BF16, 50, 50021, ASKS(SUM, WIDE_SUM), .index = HOT, .features = 8},
-    {"groups of f16 with specials", GROUPS, PKM_F16, 100, 50021, ASKS({.op = PKM_MEAN | PKM_PROPAGATE_NAN}, SUM), .index = HOT, .values = WITH_SPECIALS, .features = 3},
-    {"groups that doubles cannot add", GROUPS, PKM_F32, 30, 50021, ASKS(WIDE_SUM, MEAN), .index = HOT, .values = EVERY_EXPONENT, .features = 5},
-    {"groups at the edge of what doubles can add", GROUPS, PKM_F32, 30, 50021, ASKS(WIDE_SUM), .values = NEAR_53_BITS, .features = 4},
-    {"groups of the largest f32", GROUPS, PKM_F32, 30, 50021, ASKS(SUM, MEAN), .index = TWO_CELLS, .values = LARGEST, .features = 4},
+    {"groups of f16 with specials", GROUPS, PKM_F16, 100, 50021, ASKS({.op = PKM_MEAN | PKM_PROPAGATE_NAN}, SUM), .index = HOT, .values = WITH_SPECIALS, .features = 6},
+    {"groups that doubles cannot add", GROUPS, PKM_F32, 30, 50021, ASKS(WIDE_SUM, MEAN), .index = HOT, .values = EVERY_EXPONENT, .features = 7},
+    {"groups at the edge of what doubles can add", GROUPS, PKM_F32, 30, 50021, ASKS(WIDE_SUM), .values = NEAR_53_BITS, .features = 8},
+    {"groups of the largest f32", GROUPS, PKM_F32, 30, 50021, ASKS(SUM, MEAN), .index = TWO_CELLS, .values = LARGEST, .features = 8},
     {"groups of several pieces", GROUPS, PKM_F32, 1, SOME, ASKS(MEAN), .index = SORTED, .features = 80},
 };
 /* clang-format on */
@@ -267,7 +267,7 @@ static void check_plan(backend on, const plan *p, unsigned variant) {
 /* Points are never grouped. Offsets are, where they can be, so the scenarios of other kernels leave those out. */
 static int reaches(const plan *p, unsigned variant) {
   if (p->paths == GROUPS) return variant != 2;
-  int may_group = variant == 3 || (variant == 0 && p->features > 2);
+  int may_group = variant == 3 || (variant == 0 && p->features > 5);
   int can_group = is_float(p->type) && size_of(p->type) <= 4;
   for (unsigned i = 0; i < p->count; i++) can_group &= p->asks[i].op != PKM_VAR;
   return !may_group || !can_group || (p->paths & WHOLE_CALL) || ((p->paths & BLOCK) && !(p->paths & PASSES));

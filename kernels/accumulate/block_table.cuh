@@ -111,29 +111,25 @@ static PKMI_DEVICE void finish_spill(const pkmi_accumulation &step, Spill *spill
   spoil_unless(step, spill->fits);
 }
 
-// Joins the copies of a cell, which neighbouring lanes hold. The first of them gets the result, and the others `none`.
-template <class Item, class Join>
-static PKMI_DEVICE Item join_copies(Item item, Item none, Join join) {
+// Calls visit(place) for each copy of a cell. Lanes start at different copies, which are in different banks.
+template <class Visit>
+static PKMI_DEVICE void for_each_copy(unsigned first, Visit visit) {
   unsigned copies = 1U << table.layout.copy_shift;
-  for (unsigned apart = 1; apart < copies; apart *= 2) item = join(item, __shfl_xor_sync(ALL_LANES, item, (int)apart));
-  return lane() & (copies - 1) ? none : item;
+  for (unsigned i = 0; i < copies; i++) visit(first + ((i + threadIdx.x) & (copies - 1)));
 }
 
-static PKMI_DEVICE long long add_copies(long long item) {
-  return join_copies(item, 0LL, [](long long a, long long b) { return a + b; });
-}
-
-static PKMI_DEVICE void flush_limbs(const pkmi_accumulation &step, bool is_square, bool is_there, unsigned place,
-                                    pkmi_u32 cell) {
+static PKMI_DEVICE void flush_limbs(const pkmi_accumulation &step, bool is_square, unsigned first, pkmi_u32 cell) {
   const pkmi_block_layout &layout = table.layout;
   unsigned pitch = layout.pitch;
   unsigned limbs = is_square ? layout.square_limbs : layout.sum_limbs;
   unsigned unit = is_square ? 2 * layout.unit : layout.unit;
-  const pkmi_u32 *limb = limb_entries(step.block, pitch) + (is_square ? layout.sum_limbs * pitch : 0) + place;
+  const pkmi_u32 *entries = limb_entries(step.block, pitch) + (is_square ? layout.sum_limbs * pitch : 0);
   Spill spill = start_spill(is_square, cell, unit);
   for (unsigned i = 0; i < limbs; i++) {
     if (i) spill_digit(&spill, false);
-    spill.rest += (__int128)add_copies(is_there ? (int)(limb[i * pitch] - LIMB_ZERO) : 0) * (1LL << unit % 32);
+    long long limb = 0;
+    for_each_copy(first, [&](unsigned place) { limb += (int)(entries[i * pitch + place] - LIMB_ZERO); });
+    spill.rest += (__int128)limb * (1LL << unit % 32);
   }
   finish_spill(step, &spill);
 }
@@ -148,27 +144,34 @@ static PKMI_DEVICE void add_counts(const pkmi_accumulation &step, pkmi_u32 cell,
 static __device__ __noinline__ void flush_table(const pkmi_accumulation &step, unsigned begin) {
   const pkmi_block_shape &shape = step.block;
   unsigned pitch = table.layout.pitch;
-  unsigned count = (unsigned)pkmi_round_up(pitch - begin, PKMI_LANES);
+  unsigned copy_shift = table.layout.copy_shift;
+  unsigned count = (pitch - begin) >> copy_shift;
   unsigned turn = shape.is_exchanged ? 0 : blockIdx.x * count / gridDim.x & ~(PKMI_LANES - 1U);
   for (unsigned i = threadIdx.x; i < count; i += PKMI_SWEEP_THREADS) {
-    unsigned place = begin + (i + turn < count ? i + turn : i + turn - count);
-    bool is_there = place < pitch;
-    pkmi_u32 cell = is_there ? cell_of_place(shape, place) : 0;
+    unsigned first = begin + ((i + turn < count ? i + turn : i + turn - count) << copy_shift);
+    pkmi_u32 cell = cell_of_place(shape, first);
     for (unsigned which = 0; which < shape.selects; which++) {
-      pkm_word word = is_there ? pkmi_read(shape.select_bytes, select_entries(shape, pitch, which), place) : PKM_EMPTY;
+      pkm_word word = PKM_EMPTY;
+      for_each_copy(first, [&](unsigned place) {
+        word = min(word, pkmi_read(shape.select_bytes, select_entries(shape, pitch, which), place));
+      });
       if (shape.select_bytes == 4) word = word << 32 | 0xFFFFFFFF;
-      word = join_copies<pkm_word>(word, PKM_EMPTY, [](pkm_word a, pkm_word b) { return min(a, b); });
       if (word != PKM_EMPTY) atomicMin(&step.selects[which].words[cell], word);
     }
     if (shape.has_counts) {
-      pkmi_u32 entry = is_there ? count_entries(shape, pitch)[place] : 0;
-      pkmi_u64 values = add_copies(counts_nan(step) ? entry & 0xFFFF : entry);
-      add_counts(step, cell, values, values + (counts_nan(step) ? add_copies(entry >> 16) : 0));
+      pkmi_u64 values = 0;
+      pkmi_u64 nans = 0;
+      for_each_copy(first, [&](unsigned place) {
+        pkmi_u32 entry = count_entries(shape, pitch)[place];
+        values += counts_nan(step) ? entry & 0xFFFF : entry;
+        nans += counts_nan(step) ? entry >> 16 : 0;
+      });
+      add_counts(step, cell, values, values + nans);
     }
 #pragma unroll 1
     for (unsigned is_square = 0; is_square < shape.has_sums + shape.has_squares; is_square++)
-      flush_limbs(step, is_square, is_there, place, cell);
-    if (is_there) clear_place(shape, place);
+      flush_limbs(step, is_square, first, cell);
+    for_each_copy(first, [&](unsigned place) { clear_place(shape, place); });
   }
 }
 

@@ -3,9 +3,6 @@
 
 #include "lib/core/ops.h"
 #include "lib/plan/cpu.h"
-#ifndef TUNE
-#define TUNE(name, value) (value)
-#endif
 
 enum {
   SPARE_PLANE_BYTES = 40 << 20, /* with the ring, under 64 MiB */
@@ -17,7 +14,7 @@ enum {
   LEAST_BLOCK_VALUES = 1 << 13,
   LEAST_BUSY_BLOCKS = 32,
   MOST_EXCHANGE_PASS_SHIFT = 2, /* twice as many passes are slower than an atomic for each row */
-  LEAST_GROUPED_FEATURES = 3,   /* grouping a row costs as much as adding two values to the planes */
+  LEAST_GROUPED_FEATURES = 6,   /* grouping a row costs as much as adding five values to the planes */
   LEAST_HEAVY_ROWS = 512,
   LEAVES_L1_ENOUGH = 195 << 10,
 };
@@ -41,7 +38,7 @@ static unsigned run_bytes_for(pkm_type type, unsigned select_bytes) {
 
 /* As many as seldom overflow a run, if the rows fall evenly. */
 static unsigned round_chunks_for(pkm_type type, unsigned select_bytes) {
-  return select_bytes ? 22 : type == PKM_NO_TYPE ? 60 : record_value_bytes(type) == 4 ? TUNE("CHUNKS", 26) : 30;
+  return select_bytes ? 22 : type == PKM_NO_TYPE ? 60 : record_value_bytes(type) == 4 ? 28 : 30;
 }
 
 static uint64_t values_of(const pkmi_source *source, const pkmi_accumulator *accumulator) {
