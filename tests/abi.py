@@ -12,6 +12,12 @@ from pathlib import Path
 
 SOURCE = "#include <packmin/dense.h>\n#include <packmin/request.h>\n#include <packmin/stress.h>\n"
 
+# In C++ an enumerator has its enum's type, so constants that a release had in one enum must stay in one.
+SAME_ENUM = """#include <packmin/dense.h>
+template <class T> void same(T, T) {}
+void check() { same(PKM_SUM, PKM_PROD), same(PKM_MIN, PKM_PROPAGATE_NAN); }
+"""
+
 
 def output(*command, text=SOURCE):
     return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
@@ -46,6 +52,7 @@ def describe(clang, library):
 
 if __name__ == "__main__":
     clang, library, listed = sys.argv[1:]
+    output(clang, "-xc++", "-", "-Ilib/include", "-fsyntax-only", text=SAME_ENUM)
     changes = list(
         difflib.unified_diff(Path(listed).read_text().splitlines(), [*describe(clang, library)], lineterm="")
     )

@@ -1,5 +1,7 @@
 /* pkm_aggregate against the exact oracle: its ops, types, sources and targets, and what it refuses in the data. */
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/support/request.h"
@@ -122,6 +124,46 @@ TEST_ON_BOTH(Aggregate, ATableOfNoCellsStillReportsItsRows) {
     q.count = 1;
     check_request(on, &q);
   }
+}
+
+/* A one-shot call chooses its digits from a sample of the rows, which row 1 is not in. */
+TEST_ON_BOTH(Aggregate, OneOutlierOfAnyExponentIsAddedExactly) {
+  enum { ROWS = 40000 };
+  const int ops[] = {PKM_SUM, PKM_MEAN, PKM_VAR};
+  for (pkm_type type = PKM_F32; type <= PKM_F64; type++) {
+    void *values = allocate(ON_CPU, ROWS * size_of(type));
+    for (uint64_t i = 0; i < ROWS; i++) put_number(type, values, i, 1);
+    request q = {.rows = {.type = type, .cells = 1, .rows = ROWS, .values = values}, .count = 1, .threads = 1};
+    q.rows.index = (pkm_column){filled(ON_CPU, 0, ROWS), PKM_U8};
+    int most = type == PKM_F32 ? 127 : 1023;
+    for (int exponent = 1 - most - precision_of(type); exponent <= most; exponent += abs(exponent) < 130 ? 3 : 61) {
+      size_t mark = memory_mark();
+      char name[24];
+      (void)snprintf(name, sizeof name, "exponent %d", exponent);
+      q.name = name;
+      put_number(type, values, 1, ldexpl(1.5L, exponent));
+      for (unsigned i = 0; i < COUNT_OF(ops); i++) {
+        q.asks[0] = (ask){.op = ops[i], .as = PKM_F64};
+        check_request(on, &q);
+      }
+      release_to(mark);
+    }
+  }
+}
+
+TEST_ON_BOTH(Aggregate, AnOverflowOutranksRowsOutOfRangeWhichTheMessageStillNames) {
+  scenario s = {.type = PKM_I64, .cells = 2, .rows = 4, .values = (int64_t[]){INT64_MAX, 1, 1, 1}};
+  s.index = (pkm_column){(int32_t[]){1, 1, 9, 9}, PKM_I32};
+  pkm_context context = context_on(on);
+  pkm_source source = source_on(on, &s, 0, s.rows);
+  pkm_result result = {.size = sizeof result, .values = filled(on, 0, 16)};
+  pkm_reduction sum = {.size = sizeof sum, .values = values_on(on, &s, 0, s.rows), .op = PKM_SUM, .result = &result};
+  CHECK_EQUAL(aggregate(&context, &source, &sum, 1), PKM_OVERFLOW);
+  CHECK_EQUAL(last_error.lowest_row, 1);
+  CHECK_EQUAL(last_error.row_count, 2);
+  CHECK_CONTAINS(last_error.message,
+                 "first in cell 1; also, the index or category is out of range in 2 rows, first in row 2");
+  CHECK_OK(pkm_finish(&context, &last_error));
 }
 
 /* A table of sums with two digits from 1.0's, a table of counts and a table of words, all in one allocation. */

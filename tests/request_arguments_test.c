@@ -131,6 +131,37 @@ TEST(RequestArguments, ABadResultIsNamed) {
   REFUSED(the.min.ddof = 1, "result.ddof");
 }
 
+TEST(RequestArguments, AnArrayThatIsWrittenMayOverlapNoOther) {
+  REFUSED(the.of[2].values.data = the.mean.values, "reductions[2].result.values overlaps reductions[2].values");
+  REFUSED(the.of[3].values.data = the.written + 1292, "reductions[3].values overlaps reductions[2].result.values");
+  REFUSED(the.of[1] = the.of[0], "reductions[1].sums.words overlaps reductions[0].sums.words");
+  REFUSED(the.of[0] = the.of[1], "reductions[1].table.words overlaps reductions[0].table.words");
+  REFUSED(the.min.rows = the.min.values, "reductions[3].result.rows overlaps reductions[3].result.values");
+  REFUSED(the.source.index.data = the.table.words, "reductions[1].table.words overlaps source.index");
+  REFUSED(the.source.valid = (uint8_t *)the.written + 1295, "result.values overlaps source.valid");
+  REFUSED(the.min.values = (char *)the.context.workspace + 256, "context.workspace overlaps reductions[3].result");
+  REFUSED((the.context.device = PKM_CUDA, the.context.report = the.mean.values), "values overlaps context.report");
+  REFUSED((the.context.device = PKM_CUDA, the.context.report = (pkm_report *)the.index.data),
+          "context.report overlaps source.index");
+}
+
+TEST(RequestArguments, ArraysMayTouchAndMayLieInWorkspaceThatIsNotAskedFor) {
+  size_t bytes = 0;
+  start(PKM_CPU);
+  CHECK_OK(pkm_aggregate_workspace_bytes(&the.context, &the.source, the.of, the.count, &bytes, &last_error));
+  the.mean.values = (char *)the.context.workspace + bytes;
+  the.min.values = (float *)the.mean.values + CELLS;
+  CHECK_OK(call());
+}
+
+TEST(RequestArguments, TheShortFormsStillTakeArraysThatOverlap) {
+  uint64_t words[2] = {0, 0};
+  pkm_counts counts = {.size = sizeof counts, .counts = words, .cells = 2};
+  pkm_batch batch = {.size = sizeof batch, .rows = 1};
+  CHECK_OK(pkm_count_scatter(NULL, &counts, &batch, (pkm_column){words + 1, PKM_U64}, &last_error));
+  CHECK_EQUAL(words[0], 1);
+}
+
 TEST(RequestArguments, TooLittleMemoryAndSizesThatOverflowAreNamed) {
   REFUSED(the.context.workspace_bytes = 64, "pkm_aggregate_workspace_bytes asks for");
   REFUSED(the.context.workspace = NULL, "context.workspace is NULL");

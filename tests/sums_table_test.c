@@ -180,6 +180,7 @@ TEST_ON_BOTH(SumsTable, ACellThatWouldOverflowIsNamedAndLeftAsItWas) {
     pkm_sums sums = with_words((pkm_sums){.cells = 2, .type = PKM_I64, .op = PKM_VAR, .digits = 2}, words);
     CHECK_EQUAL(MERGE(sums, sums), PKM_OVERFLOW);
     CHECK_EQUAL(error.lowest_row, 1);
+    CHECK_CONTAINS(error.message, "merge or carry overflows, first in cell 1");
     for (int k = 0; k < 8; k++) words[k][0] *= 2;
     CHECK(holds(sums.words, words, sizeof words));
     if (plane == 0) continue;
@@ -288,8 +289,10 @@ TEST_ON_BOTH(SumsTable, FittingGivesTheDigitsOfFiniteValuesInValidRowsAndTwoForC
   start(on);
   const float values[] = {0, NAN, INFINITY, -0.0F, 1, -2, 0x1p-149F, 0x1p127F};
   pkm_column column = {upload(on, values, sizeof values), PKM_F32};
-  check_fit(column, 0, 0, NULL, 0, 0);
-  check_fit(column, 4, 0, NULL, 0, 0);
+  check_fit(column, 0, 0, NULL, 4, 1);
+  check_fit(column, 4, 0, NULL, 4, 1);
+  check_fit((pkm_column){column.data, PKM_F64}, 0, 1, NULL, 31, 1);
+  check_fit((pkm_column){column.data, PKM_I32}, 1, 1, NULL, 0, 1);
   check_fit(column, 3, 2, NULL, 4, 3);
   check_fit(column, 7, 1, NULL, 0, 7);
   check_fit(column, 4, 2, NULL, 0, 11);
@@ -307,6 +310,7 @@ TEST(SumsTable, ABadDescriptionIsRefusedByName) {
       {{.type = PKM_F32, .op = PKM_MAX}, "sums.op is 1, which is not an operation that accumulates"},
       {{.op = PKM_ANY | PKM_PROPAGATE_NAN}, "count and any cannot propagate NaN"},
       {{.op = PKM_MEAN}, "need values"},
+      {{.op = PKM_COUNT, .reserved = 1}, "sums.reserved is 1"},
       {{.type = (pkm_type)14, .op = PKM_COUNT}, "sums.type is 14"},
       {{.op = PKM_COUNT, .digits = 1}, "only counts"},
       {{.type = PKM_F32, .op = PKM_SUM, .first_digit = 2}, "first_digit is 2, but digits is 0"},
@@ -326,6 +330,31 @@ TEST(SumsTable, ABadDescriptionIsRefusedByName) {
   }
   REFUSES(pkm_carry_sums(NULL, NULL, &error), "sums is NULL");
   REFUSES(pkm_sums_bytes(&(pkm_sums){.size = sizeof(pkm_sums), .op = PKM_ANY}, NULL, &error), "bytes is NULL");
+}
+
+TEST(SumsTable, NoMixOfANewOpWithAnotherIsAnOp) {
+  const int ops[] = {PKM_COUNT, PKM_ANY, PKM_MEAN, PKM_VAR, PKM_STD, PKM_SUM, PKM_PROD, PKM_MAX, PKM_FIRST, PKM_LAST};
+  size_t bytes;
+  for (unsigned i = 0; ops[i] != PKM_SUM; i++) {
+    for (unsigned j = i + 1; j < COUNT_OF(ops); j++) {
+      pkm_sums sums = {.size = sizeof sums, .type = PKM_F32, .op = ops[i] | ops[j]};
+      REFUSES(pkm_sums_bytes(&sums, &bytes, &error), "not an operation");
+    }
+  }
+}
+
+TEST(SumsTable, AGpusReportAndWorkspaceMayOverlapNoArray) {
+  start(ON_CPU);
+  uint32_t digit;
+  pkm_sums sums = with_words((pkm_sums){.cells = 8, .op = PKM_COUNT}, NULL);
+  pkm_result out = room_for(8);
+  context.device = PKM_CUDA;
+  context.report = context.workspace = sums.words;
+  REFUSES(MERGE(sums, sums), "context.report overlaps sums.words");
+  REFUSES(CARRY(sums), "context.report overlaps sums.words");
+  REFUSES(DECODE(sums, out), "context.report overlaps sums.words");
+  REFUSES(pkm_fit_sums(&context, (pkm_column){sums.words, PKM_F32}, 1, 1, NULL, &digit, &digit, &error),
+          "context.workspace overlaps values");
 }
 
 TEST(SumsTable, ABadResultIsRefusedByName) {

@@ -38,6 +38,20 @@ pkm_status pkmi_take_column(pkmi_call *call, const char *name, pkm_column column
   return pkmi_take_array(call, name, column.data, count, pkmi_type_bytes(column.type));
 }
 
+_Static_assert(PKMI_MOST_ARRAYS < 64, "each array has a bit");
+
+int pkmi_find_overlap(const pkmi_call *call, uint64_t written, unsigned pair[2]) {
+  for (unsigned i = 1; i < call->array_count; i++) {
+    for (unsigned j = 0; j < i; j++) {
+      if (!((written >> i | written >> j) & 1) || !pkmi_overlap(call->arrays[i], call->arrays[j])) continue;
+      pair[0] = i;
+      pair[1] = j;
+      return 1;
+    }
+  }
+  return 0;
+}
+
 pkm_status pkmi_check_type(const pkmi_call *call, const char *name, pkm_type type) {
   if (type == PKM_NO_TYPE || pkmi_is_type(type)) return PKM_OK;
   return PKMI_REFUSE(call, "%s.type is %d, which is not a pkm_type", name, (int)type);

@@ -26,6 +26,10 @@ static inline int pkmi_overlap(pkmi_array a, pkmi_array b) {
   return (uintptr_t)a.data < (uintptr_t)b.data + b.bytes && (uintptr_t)b.data < (uintptr_t)a.data + a.bytes;
 }
 
+/* Looks for two of the call's arrays that overlap, of which at least one has its bit set in `written`. Gives their
+ * numbers, the later one first. */
+int pkmi_find_overlap(const pkmi_call *call, uint64_t written, unsigned pair[2]);
+
 /* Checks the `type` of the struct called `name`, which may be PKM_NO_TYPE. */
 pkm_status pkmi_check_type(const pkmi_call *call, const char *name, pkm_type type);
 
@@ -42,9 +46,10 @@ pkm_status pkmi_describe_table(const pkmi_call *call, const char *name, const pk
 pkm_status pkmi_take_table(pkmi_call *call, const char *name, const char *words_name, const pkm_table *given,
                            pkm_table *table);
 
-/* Checks the arrays that a table of words will be decoded to; and once the call is open, decodes it. */
-pkm_status pkmi_take_decoded(pkmi_call *call, const pkm_table *table, const void *fill, void *values, int64_t *rows,
-                             pkmi_decoded *decoded);
+/* Checks the arrays that a table of words will be decoded to, which have these names; and once the call is open,
+ * decodes it. */
+pkm_status pkmi_take_decoded(pkmi_call *call, const char *const names[2], const pkm_table *table, const void *fill,
+                             void *values, int64_t *rows, pkmi_decoded *decoded);
 pkm_status pkmi_decode(const pkmi_call *call, const pkm_table *table, pkmi_decoded to);
 
 /* Says that the call may meet an error that depends on its data, and so sets call->findings. */

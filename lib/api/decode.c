@@ -1,12 +1,13 @@
 /* The calls that read results out of a finished table. */
 #include "lib/api/arguments.h"
 
-pkm_status pkmi_take_decoded(pkmi_call *call, const pkm_table *table, const void *fill, void *values, int64_t *rows,
-                             pkmi_decoded *decoded) {
+pkm_status pkmi_take_decoded(pkmi_call *call, const char *const names[2], const pkm_table *table, const void *fill,
+                             void *values, int64_t *rows, pkmi_decoded *decoded) {
   uint64_t slots = table->cells * table->n;
-  if (values && table->type == PKM_NO_TYPE) return PKMI_REFUSE(call, "values is given, but table.type is not set");
-  if (values) PKMI_TRY(pkmi_take_array(call, "values", values, slots, pkmi_type_bytes(table->type)));
-  if (rows) PKMI_TRY(pkmi_take_array(call, "rows", rows, slots, sizeof *rows));
+  if (values && table->type == PKM_NO_TYPE)
+    return PKMI_REFUSE(call, "%s is given, but table.type is not set", names[0]);
+  if (values) PKMI_TRY(pkmi_take_array(call, names[0], values, slots, pkmi_type_bytes(table->type)));
+  if (rows) PKMI_TRY(pkmi_take_array(call, names[1], rows, slots, sizeof *rows));
   *decoded = (pkmi_decoded){pkmi_raw_fill(table->type, fill), values, rows};
   return PKM_OK;
 }
@@ -23,7 +24,7 @@ pkm_status pkm_decode(const pkm_context *context, const pkm_table *table, const 
   pkmi_decoded to;
   PKMI_TRY(pkmi_begin(&call, context, error));
   PKMI_TRY(pkmi_take_table(&call, "table", "table.words", table, &checked));
-  PKMI_TRY(pkmi_take_decoded(&call, &checked, fill, values, rows, &to));
+  PKMI_TRY(pkmi_take_decoded(&call, (const char *[]){"values", "rows"}, &checked, fill, values, rows, &to));
   PKMI_TRY(pkmi_open(&call));
   return pkmi_decode(&call, &checked, to);
 }

@@ -1,4 +1,7 @@
 /* Turns the errors that depend on a call's data into a status and a message. */
+#include <stdarg.h>
+#include <string.h>
+
 #include "lib/api/arguments.h"
 
 _Static_assert(sizeof(pkmi_findings) == sizeof(pkm_report), "a report holds the findings");
@@ -14,27 +17,44 @@ pkm_status pkmi_need_findings(pkmi_call *call, const char *why) {
   return pkmi_take_array(call, "context.report", call->context.report, 1, sizeof(uint64_t));
 }
 
+/* Adds a clause to the caller's message. */
+static __attribute__((format(printf, 2, 3))) void say(pkm_error *error, const char *format, ...) {
+  char *end = error->message + sizeof error->message;
+  char *at = error->message + strlen(error->message);
+  if (at > error->message) at += snprintf(at, (size_t)(end - at), "; also, ");
+  if (at >= end) return;
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(at, (size_t)(end - at), format, arguments);
+  va_end(arguments);
+}
+
+/* A caller who tolerates rows out of range must not miss a wrong result, so those come last. */
+static pkm_status status_of(pkmi_findings found) {
+  if (found.refusal) return found.refusal == PKMI_BAD_OFFSETS ? PKM_BAD_ARGUMENT : PKM_NEEDS_DIGITS;
+  return found.inverted_cell ? PKM_OVERFLOW : found.rows.count ? PKM_OUT_OF_RANGE : PKM_OK;
+}
+
 pkm_status pkmi_explain(const pkmi_call *call) {
   pkmi_findings found = call->found;
-  if (found.refusal == PKMI_BAD_OFFSETS) {
-    return PKMI_REFUSE(call, "offsets must not fall or be negative; no row was applied");
+  pkm_status status = status_of(found);
+  pkm_error *error = call->error;
+  if (status == PKM_OK || !error) return status;
+  pkmi_u64 count = found.rows.count;
+  *error = (pkm_error){.row_count = count};
+  if (!found.refusal) error->lowest_row = ~(found.inverted_cell ? found.inverted_cell : found.rows.inverted_row);
+  if (status == PKM_BAD_ARGUMENT) say(error, "offsets must not fall or be negative; no row was applied");
+  if (status == PKM_NEEDS_DIGITS) {
+    say(error, "a value needs a digit that its table lacks, so no count or sum was changed; see pkm_fit_sums");
   }
-  if (found.refusal) {
-    return PKMI_FAIL(call, PKM_NEEDS_DIGITS,
-                     "a value needs a digit that its table lacks, so no count or sum was changed; see pkm_fit_sums");
+  if (found.inverted_cell) {
+    say(error, "a result, merge or carry overflows, first in cell %llu", ~found.inverted_cell);
   }
-  if (found.rows.count) {
-    pkmi_u64 count = found.rows.count;
-    if (call->error) *call->error = (pkm_error){.lowest_row = ~found.rows.inverted_row, .row_count = count};
-    return PKMI_FAIL(
-        call, PKM_OUT_OF_RANGE,
-        "the index or category is out of range in %llu row%s, first in row %llu; the other rows were applied", count,
-        count == 1 ? "" : "s", ~found.rows.inverted_row);
+  if (count) {
+    say(error, "the index or category is out of range in %llu row%s, first in row %llu%s", count, count == 1 ? "" : "s",
+        ~found.rows.inverted_row, found.refusal ? "" : "; the other rows were applied");
   }
-  if (!found.inverted_cell) return PKM_OK;
-  if (call->error) call->error->lowest_row = ~found.inverted_cell;
-  return PKMI_FAIL(call, PKM_OVERFLOW, "an integer result does not fit its type, first in cell %llu",
-                   ~found.inverted_cell);
+  return status;
 }
 
 pkm_status pkm_finish(const pkm_context *context, pkm_error *error) {

@@ -1,6 +1,8 @@
 /* pkm_aggregate: checks a source and its reductions, and shares the workspace out among them. */
 #include "lib/plan/request.h"
 
+#include <string.h>
+
 #include "lib/api/keyed.h"
 #include "lib/api/sums.h"
 
@@ -11,6 +13,33 @@ typedef struct {
   pkm_reduction of;
   uint64_t cells; /* of its table */
 } reduction;
+
+/* What the call does with each of its arrays, by their numbers. */
+typedef struct {
+  uint64_t read_only;               /* a bit for each */
+  uint8_t owners[PKMI_MOST_ARRAYS]; /* one more than the number of its reduction, or 0 */
+} array_uses;
+
+static int is_report(pkmi_array array) { return strcmp(array.name, "context.report") == 0; }
+
+/* Notes that the arrays from `first` on are only read, but for the report. */
+static void note_reads(const pkmi_call *call, unsigned first, array_uses *uses) {
+  for (unsigned i = first; i < call->array_count; i++) {
+    uses->read_only |= (uint64_t)!(call->arrays[i].data == call->findings && is_report(call->arrays[i])) << i;
+  }
+}
+
+static pkm_status check_apart(const pkmi_call *call, const array_uses *uses) {
+  unsigned pair[2];
+  char owners[2][24] = {"", ""};
+  if (!pkmi_find_overlap(call, ~uses->read_only, pair)) return PKM_OK;
+  for (int i = 0; i < 2; i++) {
+    int owner = is_report(call->arrays[pair[i]]) ? 0 : uses->owners[pair[i]];
+    if (owner) (void)snprintf(owners[i], sizeof owners[i], "reductions[%d].", owner - 1);
+  }
+  return PKMI_REFUSE(call, "%s%s overlaps %s%s", owners[0], call->arrays[pair[0]].name, owners[1],
+                     call->arrays[pair[1]].name);
+}
 
 static pkm_status check_table(const pkmi_call *call, const char *name, uint64_t cells, pkm_type type,
                               const reduction *given) {
@@ -48,7 +77,8 @@ static pkm_status select_into_result(pkmi_call *call, const reduction *given, pk
   if (result.ddof) return PKMI_REFUSE(call, "result.ddof is for var and std");
   pkmi_select *select = add_selection(call, &table, given, request);
   select->is_one_shot = 1;
-  return pkmi_take_decoded(call, &table, result.fill, result.values, result.rows, &select->result);
+  static const char *const names[] = {"result.values", "result.rows"};
+  return pkmi_take_decoded(call, names, &table, result.fill, result.values, result.rows, &select->result);
 }
 
 static pkm_column column_for(int op, pkm_column values) {
@@ -93,7 +123,8 @@ static pkm_status add_to_result(pkmi_call *call, const reduction *given, pkmi_re
   return PKM_OK;
 }
 
-static pkm_status take_reduction(pkmi_call *call, const void *entry, uint64_t cells, pkmi_request *request) {
+static pkm_status take_reduction(pkmi_call *call, const void *entry, uint64_t cells, pkmi_request *request,
+                                 array_uses *uses) {
   reduction given;
   pkm_reduction *of = &given.of;
   /* NOLINTNEXTLINE(bugprone-sizeof-expression): the last field is a pointer */
@@ -107,7 +138,9 @@ static pkm_status take_reduction(pkmi_call *call, const void *entry, uint64_t ce
   }
   PKMI_TRY(pkmi_check_type(call, "values", of->values.type));
   if (of->values.data && of->values.type == PKM_NO_TYPE) return PKMI_REFUSE(call, "values.type is not set");
+  unsigned first = call->array_count;
   PKMI_TRY(pkmi_take_values(call, "values", of->values, request->source.rows, of->features));
+  note_reads(call, first, uses);
   if (of->table) return select_into_table(call, &given, request);
   if (of->sums) return add_to_table(call, &given, request);
   return pkmi_accumulates(of->op & ~PKM_PROPAGATE_NAN) ? add_to_result(call, &given, request)
@@ -121,10 +154,11 @@ static pkm_status name_reduction(const pkmi_call *call, size_t i, pkm_status sta
 }
 
 static pkm_status take_request(pkmi_call *call, const pkm_source *source, const pkm_reduction *reductions, size_t count,
-                               pkmi_request *request) {
+                               pkmi_request *request, array_uses *uses) {
   static const pkmi_source_names names = {"source.out_of_range", "source.first_row", "source.valid", "source.index"};
   uint64_t cells;
   PKMI_TRY(pkmi_take_source(call, &names, source, &request->source, &cells));
+  note_reads(call, 0, uses);
   if (count == 0 || count > PKM_MAX_REDUCTIONS) {
     return PKMI_REFUSE(call, "count is %zu, but a call runs 1 to %d reductions", count, PKM_MAX_REDUCTIONS);
   }
@@ -132,7 +166,9 @@ static pkm_status take_request(pkmi_call *call, const pkm_source *source, const 
   /* The first entry's size, once it has been checked, is the array's stride. */
   for (size_t i = 0; i < count; i++) {
     const void *entry = i ? (const char *)reductions + i * reductions->size : (const void *)reductions;
-    PKMI_TRY(name_reduction(call, i, take_reduction(call, entry, cells, request)));
+    unsigned first = call->array_count;
+    PKMI_TRY(name_reduction(call, i, take_reduction(call, entry, cells, request, uses)));
+    while (first < call->array_count) uses->owners[first++] = (uint8_t)(i + 1);
   }
   return PKM_OK;
 }
@@ -186,10 +222,13 @@ static pkm_status share_workspace(const pkmi_call *call, pkmi_request *request, 
 static pkm_status run(pkmi_call *call, const pkm_source *source, const pkm_reduction *reductions, size_t count,
                       size_t *bytes) {
   pkmi_request request;
-  PKMI_TRY(take_request(call, source, reductions, count, &request));
+  array_uses uses = {0};
+  PKMI_TRY(take_request(call, source, reductions, count, &request, &uses));
   PKMI_TRY(share_workspace(call, &request, bytes));
   if (call->only_sizes) return PKM_OK;
   PKMI_TRY(pkmi_take_workspace(call, *bytes, "pkm_aggregate_workspace_bytes"));
+  if (*bytes) call->arrays[call->array_count - 1].bytes = *bytes;
+  PKMI_TRY(check_apart(call, &uses));
   return pkmi_run_request(call, &request);
 }
 

@@ -163,13 +163,28 @@ pkm_status pkm_clear_sums(const pkm_context *context, const pkm_sums *sums, pkm_
   return checked.cells ? call.executor->set_bytes(&call, checked.words, 0, bytes_of(&checked)) : PKM_OK;
 }
 
+/* Checks that the arrays from `first` on, which the call writes, overlap no other. */
+static pkm_status check_apart(const pkmi_call *call, unsigned first) {
+  unsigned pair[2];
+  if (!pkmi_find_overlap(call, UINT64_MAX << first, pair)) return PKM_OK;
+  return PKMI_REFUSE(call, "%s overlaps %s", call->arrays[pair[0]].name, call->arrays[pair[1]].name);
+}
+
 static pkm_status take_survey_workspace(pkmi_call *call) {
   const size_t needed = 16;
   if (call->context.workspace_bytes < needed) {
     return PKMI_REFUSE(call, "context.workspace_bytes is %zu, but this call needs %zu", call->context.workspace_bytes,
                        needed);
   }
-  return pkmi_take_array(call, "context.workspace", call->context.workspace, 1, needed);
+  PKMI_TRY(pkmi_take_array(call, "context.workspace", call->context.workspace, 1, needed));
+  return check_apart(call, call->array_count - 1);
+}
+
+/* No digits at all would stand for every digit in a pkm_sums. */
+static pkmi_window fitted_window(pkmi_kind kind, pkmi_extent extent) {
+  if (extent.inverted_lowest) return pkmi_window_for(kind, extent, PKMI_CARRY_DIGITS);
+  int position_of_one = pkmi_is_float(kind) ? -pkmi_unit_of(kind) - (int)pkmi_format_of(kind).fraction_bits : 0;
+  return (pkmi_window){(unsigned)position_of_one / 32, 1};
 }
 
 pkm_status pkm_fit_sums(const pkm_context *context, pkm_column values, uint64_t rows, uint32_t features,
@@ -187,7 +202,7 @@ pkm_status pkm_fit_sums(const pkm_context *context, pkm_column values, uint64_t 
   PKMI_TRY(pkmi_open(&call));
   pkmi_extent extent = {0, 0};
   if (rows) PKMI_TRY(call.executor->survey(&call, &survey, &extent));
-  pkmi_window window = pkmi_window_for(pkmi_type_kind(values.type), extent, PKMI_CARRY_DIGITS);
+  pkmi_window window = fitted_window(pkmi_type_kind(values.type), extent);
   *first_digit = window.first;
   *digits = window.count;
   return PKM_OK;
@@ -235,6 +250,7 @@ pkm_status pkm_merge_sums(const pkm_context *context, const pkm_sums *sums, cons
   PKMI_TRY(take(&call, "other", "other.words", other, &theirs));
   PKMI_TRY(check_mergeable(&call, &ours, &theirs));
   PKMI_TRY(pkmi_need_findings(&call, "for a merge of sums, which may overflow"));
+  PKMI_TRY(check_apart(&call, 2));
   return run(&call, &ours, (pkmi_sums_op){.task = PKMI_MERGE_SUMS, .other = planes_of(&theirs)});
 }
 
@@ -244,6 +260,7 @@ pkm_status pkm_carry_sums(const pkm_context *context, const pkm_sums *sums, pkm_
   PKMI_TRY(pkmi_begin(&call, context, error));
   PKMI_TRY(take(&call, "sums", "sums.words", sums, &checked));
   PKMI_TRY(pkmi_need_findings(&call, "for a carry, which may overflow"));
+  PKMI_TRY(check_apart(&call, 0));
   return run(&call, &checked, (pkmi_sums_op){.task = PKMI_CARRY_SUMS});
 }
 
@@ -255,8 +272,6 @@ pkm_status pkm_decode_sums(const pkm_context *context, const pkm_sums *sums, con
   PKMI_TRY(pkmi_begin(&call, context, error));
   PKMI_TRY(take(&call, "sums", "sums.words", sums, &checked));
   PKMI_TRY(pkmi_take_totals(&call, result, checked.op, checked.type, checked.cells, &op.totals));
-  if (checked.cells && pkmi_overlap(call.arrays[0], call.arrays[1])) {
-    return PKMI_REFUSE(&call, "result.values overlaps sums.words");
-  }
+  PKMI_TRY(check_apart(&call, 0));
   return run(&call, &checked, op);
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 int selects(int op) { return op < PKM_SUM; }
 
@@ -83,12 +85,16 @@ static pkm_reduction open_reduction(backend on, const request *q, const ask *a, 
 }
 
 static void take_status(pkm_status status, answer *out) {
-  if (status == PKM_OUT_OF_RANGE) {
-    if (!out->out_of_range) out->lowest_out_of_range = last_error.lowest_row;
+  if (status == PKM_OUT_OF_RANGE || (status == PKM_OVERFLOW && last_error.row_count)) {
+    /* Beside an overflow, only the message has the lowest row. */
+    const char *said = strstr(last_error.message, "first in row ");
+    uint64_t row = said ? strtoull(said + strlen("first in row "), NULL, 10) : UINT64_MAX;
+    if (!out->out_of_range) out->lowest_out_of_range = status == PKM_OVERFLOW ? row : last_error.lowest_row;
     out->out_of_range += last_error.row_count;
-  } else if (status == PKM_OVERFLOW) {
+  }
+  if (status == PKM_OVERFLOW) {
     if (!out->overflow || last_error.lowest_row < out->overflow) out->overflow = last_error.lowest_row + 1;
-  } else {
+  } else if (status != PKM_OUT_OF_RANGE) {
     CHECK_OK(status);
   }
 }
@@ -158,8 +164,7 @@ void check_answer(const request *q, const answer *actual, const answer *expected
   describe(q, "its findings");
   CHECK_EQUAL(actual->out_of_range, expected->out_of_range);
   CHECK_EQUAL(actual->lowest_out_of_range, expected->lowest_out_of_range);
-  /* A call has one status, and rows out of range come first. */
-  if (!expected->out_of_range) CHECK_EQUAL(actual->overflow, expected->overflow);
+  CHECK_EQUAL(actual->overflow, expected->overflow);
   for (unsigned i = 0; i < q->count; i++) check_cells(q, i, actual, expected);
 }
 
