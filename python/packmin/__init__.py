@@ -7,7 +7,7 @@ with an underscore is internal.
 from . import _hooks as _hooks
 from ._dense import reduce, scan
 from ._functions import points, scatter
-from ._groupings import by_index, by_offsets, by_pixel
+from ._groupings import Grouping, by_index, by_offsets, by_pixel
 from ._header import header_source, include_dir
 from ._lookup import lookup
 from ._native import VERSION as __version__
@@ -15,6 +15,7 @@ from ._ranges import data_range
 from ._table import Table
 
 __all__ = [
+    "Grouping",
     "Table",
     "__version__",
     "by_index",

@@ -6,6 +6,7 @@ from . import _native
 from ._batches import canvas_shape, take_points
 from ._native import Source, aggregate, shape_of, working_on
 from ._ranges import Range
+from ._sources import keep_integers
 from ._types import Array
 
 Selection = tuple[Array | None, Array]
@@ -70,11 +71,30 @@ class Grouping:
 
         All results are the same kind of array as the first values.
         """
+        names = tuple(reductions)
         asked = tuple(_asked(name, given) for name, given in reductions.items())
-        with working_on(self._threads, *[each[1] for each in asked], self._source.first_column) as call:
-            return dict(zip(reductions, aggregate(call, self._source, self._shape, asked), strict=True))
+        try:
+            with working_on(self._threads, *[each[1] for each in asked], self._source.first_column) as call:
+                return dict(zip(names, aggregate(call, self._source, self._shape, asked, names), strict=True))
+        except OverflowError as error:
+            message = str(error)
+            for name, each in zip(names, asked, strict=True):
+                if len(asked) == 1 or self._overflow_of(each) == message:
+                    raise OverflowError(f"{name}: {message}") from None
+            raise
+
+    def _overflow_of(self, asked: Asked) -> str | None:
+        """The library names the lowest cell that overflowed, but not its reduction, so each is tried alone."""
+        try:
+            self._one(asked)
+        except OverflowError as error:
+            return str(error)
+        except IndexError:
+            pass
+        return None
 
     def _one(self, asked: Asked) -> Any:
+        asked = (asked[0], keep_integers("values", asked[1]), *asked[2:])
         with working_on(self._threads, asked[1], self._source.first_column) as call:
             return aggregate(call, self._source, self._shape, (asked,))[0]
 
@@ -88,7 +108,7 @@ def _asked(name: str, given: Any) -> Asked:
     chosen = _DEFAULTS | options
     if len(chosen) > len(_DEFAULTS):
         raise TypeError(f"{name} has the option {list(chosen)[-1]!r}, but the options are {', '.join(_DEFAULTS)}")
-    return (op, values, *chosen.values())  # type: ignore[return-value]
+    return (op, keep_integers(f"{name}: values", values), *chosen.values())  # type: ignore[return-value]
 
 
 def by_index(

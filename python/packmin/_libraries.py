@@ -42,6 +42,7 @@ class Library:
     module_name = "numpy"
     array_class = "ndarray"
     is_immutable = False
+    has_times = True
     exchange: Any = None  # the capsule of its DLPack C exchange API
 
     @functools.cached_property
@@ -182,6 +183,7 @@ class CuPy(Library):
 class Torch(Library):
     module_name = "torch"
     array_class = "Tensor"
+    has_times = False
 
     @functools.cached_property
     def exchange(self) -> Any:
@@ -247,6 +249,7 @@ class Jax(Library):
     module_name = "jax"
     array_class = "Array"
     is_immutable = True
+    has_times = False
 
     def has_view(self, data: Any) -> bool:
         return self.gpu_of(data) is not None

@@ -143,10 +143,13 @@ def describe(
 ) -> tuple[Any, int | None, bool, int | None]:
     """Checks a table's options. Gives its shape, n and wide, and unless it selects, the digits that it can need."""
 
-def aggregate(call: Call, source: Source, size: Any, reductions: tuple[tuple[Any, ...], ...], /) -> tuple[Any, ...]:
+def aggregate(
+    call: Call, source: Source, size: Any, reductions: tuple[tuple[Any, ...], ...], names: tuple[str, ...] = ..., /
+) -> tuple[Any, ...]:
     """The result of each (op, values, nan, n, fill, dtype, ddof), with its features as a last axis after `size`.
 
     An eighth item, if true, asks a selection for its values alone, which take a GPU less shared memory.
+    With `names`, the refusal of a reduction begins with its own.
     """
 
 def select(

@@ -111,16 +111,45 @@ def _from_extension(name: str, array: Any, pandas: Any) -> Column:
     return Column.of(values, missing)
 
 
-def _from_list(name: str, data: Any) -> Column:
+def _leaves(name: str, data: Any) -> tuple[Any, set[type]]:
+    """What nested lists hold, and its types."""
     leaves, types = data, set(map(type, data))
     for _ in range(64):  # NumPy's most axes; a list may hold itself
         if not (types and all(issubclass(each, _LISTS) for each in types)):
-            break
+            return leaves, types
         leaves = list(itertools.chain.from_iterable(leaves))
         types = set(map(type, leaves))
-    else:
-        raise ValueError(f"{name} is nested too deeply")
+    raise ValueError(f"{name} is nested too deeply")
 
+
+def keep_integers(name: str, data: Any) -> Any:
+    """NumPy makes floats of a list of signed and unsigned integers. They hold each value, but would round a sum."""
+    if not isinstance(data, _LISTS):
+        return data
+    leaves, types = _leaves(name, data)
+    dtypes = {leaf.dtype for leaf in leaves} if types == {np.ndarray} else set(map(_scalar_dtype, types))
+    if not dtypes or any(dtype.kind not in "biu" for dtype in dtypes):
+        return data
+    try:
+        array = np.asarray(data)
+    except ValueError:  # rows of several shapes, which column_of refuses by name
+        return data
+    if array.dtype.kind != "f":
+        return array
+    given = np.array(data, object)
+    integers = [int(number) for number in given.flat]
+    least, most = min(integers, default=0), max(integers, default=0)
+    if least < 0 and most >= 2**63:
+        raise ValueError(f"{name} holds {least} and {most}, and no integer dtype holds both")
+    return np.array(integers, np.int64 if most < 2**63 else np.uint64).reshape(given.shape)
+
+
+def _scalar_dtype(kind: type) -> np.dtype[Any]:
+    return np.dtype(kind if issubclass(kind, np.generic) else int if issubclass(kind, int) else object)
+
+
+def _from_list(name: str, data: Any) -> Column:
+    leaves, types = _leaves(name, data)
     if np.timedelta64 not in types and all(issubclass(each, _NUMBERS) for each in types):
         return Column.of(_from_numbers(name, data))
     if all(each is np.ndarray or issubclass(each, np.generic) for each in types):

@@ -343,8 +343,44 @@ def test_no_rows_no_cells_and_no_features(xp):
     ],
 )
 def test_a_bad_reduction_is_refused_by_name(asked, error, message):
-    with pytest.raises(error, match=re.escape(message)):
-        packmin.by_index([0], 1).agg(total=asked)
+    with pytest.raises(error, match=re.escape(message)) as raised:
+        packmin.by_index([0], 1).agg(good=("max", [2.0]), total=asked, also_good=("count", None))
+    assert "total" in str(raised.value)
+    assert "good" not in str(raised.value)
+
+
+def test_agg_names_the_reduction_that_overflows_even_beside_rows_out_of_range(xp):
+    high, low = xp.asarray([0, 0, 2**62, 2**62, 0]), xp.asarray([2**62, 2**62, 0, 0, 0])
+    with pytest.raises(OverflowError, match=r"^low: .*first in cell 1;"):
+        packmin.by_index(xp.asarray([1, 1, 2, 2, 9]), 3).agg(n=("count", None), high=("sum", high), low=("sum", low))
+
+
+def test_a_list_of_integers_is_summed_as_integers_or_refused():
+    groups = packmin.by_index([0, 0, 2], 3)
+    assert isinstance(groups, packmin.Grouping)
+    for values in ([2**63, -1, 1], [[2**63], [-1], [1]], [np.array([2**63]), np.array([-1]), np.array([1])]):
+        with pytest.raises(ValueError, match=f"^values holds -1 and {2**63}, and no integer dtype"):
+            groups.sum(values)
+        with pytest.raises(ValueError, match=r"^total: values holds -1"):
+            groups.agg(least=("min", [1, 2, 3]), total=("sum", values))
+    assert_exact(groups.sum([np.uint64(2**53), np.int64(1), -1]), np.array([2**53 + 1, 0, -1]))
+    assert_exact(groups.sum([2**63, 1, 1]), np.array([2**63 + 1, 0, 1], np.uint64))
+    assert_exact(groups.sum([2**63, -1, 1.0]), np.array([2.0**63, 0, 1]))
+
+
+@pytest.mark.parametrize("library", ["torch", "jax.numpy"])
+@pytest.mark.parametrize("op", ["mean", "min"])
+def test_times_are_refused_by_name_if_the_first_values_library_has_none(library, op):
+    ones, times = pytest.importorskip(library).ones(3), np.array([1, 2, 3], "M8[s]")
+    if library != "torch":
+        ones = ones.to_device(pytest.importorskip("jax").devices("cpu")[0])
+    with pytest.raises(TypeError, match=r"^when: the result has dtype datetime64\[s\], .* has no times"):
+        packmin.by_index([0, 0, 2], 3).agg(total=("sum", ones), when=(op, times))
+
+
+def test_too_many_rows_for_one_call_are_refused_in_pythons_terms():
+    with pytest.raises(ValueError, match=f"^there are {2**40} rows, but one call"):
+        packmin.by_offsets([0, 2**40]).count()
 
 
 def test_scatter_only_selects():

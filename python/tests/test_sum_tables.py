@@ -65,6 +65,29 @@ def test_results_are_of_the_last_batchs_kind_and_take_options(kind):
     assert host(table.result(fill=3))[7].tolist() == [3, 3]
 
 
+def test_values_that_need_no_digit_give_a_table_none(xp, device):
+    index, tiny, nothing = xp.asarray([0, 1]), xp.asarray([1e-200, 1e-200]), xp.asarray([0.0, np.nan])
+    plain, table = (packmin.Table(LARGE, "f8", "sum", device=device) for _ in range(2))
+    plain.add(index, tiny)
+    for values in (nothing, tiny, nothing):
+        table.add(index, values)
+    assert table._state.digits == plain._state.digits
+    assert host(table.result())[:2].tolist() == [1e-200, 1e-200]
+
+
+def test_a_batch_that_needs_more_digits_is_applied_once_and_its_rows_out_of_range_reported_once(xp, device):
+    total, count, top = (packmin.Table(LARGE, "f8", op, device=device) for op in ("sum", "count", "max"))
+    groups = packmin.by_index(xp.asarray([0, LARGE, 1]), LARGE)
+    for batch in ([1.0, 1.0, 2.0], [2.0**200, 2.0**900, 0.5]):
+        before = planes(total)
+        with pytest.raises(IndexError, match="in 1 row,"):
+            add_to_tables(groups, [(table, xp.asarray(batch)) for table in (total, count, top)])
+        assert planes(total) > before
+    assert host(total.result())[:2].tolist() == [2.0**200, 2.5]
+    assert host(count.result())[:2].tolist() == [2, 2]
+    assert host(top.result()[1])[:2].tolist() == [3, 2]
+
+
 def test_memory_follows_the_digits_in_use(xp, device):
     table, one = packmin.Table(LARGE, "f8", "sum", device=device), xp.zeros(1, int)
     table.add(one + 1, xp.asarray([np.inf]))
@@ -124,7 +147,7 @@ def test_one_request_fills_tables_of_any_ops(xp, device):
         (lambda table: table.add_points([0], [0], [1e30], (1, 1), (0, 1)), ValueError, "x range"),
         (lambda table: table.merge(table, 1), ValueError, "row_offset is 1"),
         (lambda table: table.merge(packmin.Table((1, LARGE), float, "mean")), ValueError, "differ in op"),
-        (lambda table: table.result(ddof=1), ValueError, "ddof is for"),
+        (lambda table: table.result(ddof=1), ValueError, "ddof is for var and std, but op is '"),
         (lambda table: table.words, AttributeError, "no public words"),
         (lambda table: table.all_reduce(lambda words: words[1:]), TypeError, "add must return"),
         (lambda table: table.all_reduce(np.zeros_like), ValueError, "0 ranks"),

@@ -51,13 +51,13 @@ bool raise_findings(const Call *call, Findings *findings, size_t count) {
       all.lowest_row = each->lowest_row;
     }
   }
-  if (all.out_of_range_count) {
-    REFUSE(IndexError,
-           "the index or category is out of range in %llu row%s, first in row %llu; the other rows were applied",
-           (unsigned long long)all.out_of_range_count, all.out_of_range_count == 1 ? "" : "s",
-           (unsigned long long)all.lowest_row);
+  if (all.has_overflow) {
+    REFUSE(OverflowError, "a result does not fit its dtype, first in cell %llu; a float dtype would hold it",
+           (unsigned long long)all.lowest_cell);
   }
-  if (!all.has_overflow) return true;
-  REFUSE(OverflowError, "a result does not fit its dtype, first in cell %llu; a float dtype would hold it",
-         (unsigned long long)all.lowest_cell);
+  if (!all.out_of_range_count) return true;
+  REFUSE(IndexError,
+         "the index or category is out of range in %llu row%s, first in row %llu; the other rows were applied",
+         (unsigned long long)all.out_of_range_count, all.out_of_range_count == 1 ? "" : "s",
+         (unsigned long long)all.lowest_row);
 }

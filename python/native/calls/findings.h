@@ -33,7 +33,7 @@ bool tally(Findings *findings, pkm_status status, const pkm_error *error);
 
 pkm_context context_with(const Call *call, const Findings *findings);
 
-/* Raises IndexError for the lowest row out of range in any of them, or else OverflowError for the lowest cell. */
+/* Raises OverflowError for the lowest cell in any of them, or else IndexError for the lowest row out of range. */
 bool raise_findings(const Call *call, Findings *findings, size_t count);
 
 #endif

@@ -70,7 +70,7 @@ bool take_targets(Offer *offer, bool may_have_features) {
     for (Target *target = offer->targets; target < end; target++) {
       if (target->values || target->data == Py_None || takes_ranks != !strcmp(target->role, AS_RANKS)) continue;
       Buffer *values = target->values = take_values(offer->call, target, rows, may_have_features);
-      TRY(values);
+      TRY(step_of(offer, target, values != NULL));
       rows = values->shape.lengths[0];
       for (Target *other = offer->targets; other < end; other++) {
         bool is_served = other->data == target->data && (!values->labels || !strcmp(other->role, AS_RANKS));
@@ -258,7 +258,7 @@ static bool fit_piece(Offer *offer, Piece *piece) {
           &count);
     }
     fitted = each;
-    cover_digits(layout, (Digits){first, first + count});
+    if (count > 1) cover_digits(layout, (Digits){first, first + count}); /* a single digit stands for none */
   }
   return true;
 }
@@ -276,12 +276,24 @@ bool fit_digits(Offer *offer) {
   return !PyErr_Occurred();
 }
 
+/* The library begins a message with the number of its reduction, which means nothing to a user of Python. */
+static bool refuse_piece(Offer *offer, const Piece *piece, pkm_status status, pkm_error *error) {
+  static const char start[] = "reductions[";
+  if (strncmp(error->message, start, sizeof start - 1) == 0) {
+    char *rest;
+    offer->at_fault = piece->targets[strtoul(error->message + sizeof start - 1, &rest, 10)];
+    rest += strlen("]: ");
+    memmove(error->message, rest, strlen(rest) + 1);
+  }
+  return succeeded(status, error);
+}
+
 static bool size_piece(Offer *offer, Piece *piece) {
   size_t bytes;
   pkm_error error;
   pkm_status status =
       pkm_aggregate_workspace_bytes(&piece->context, &piece->source, piece->reductions, piece->count, &bytes, &error);
-  TRY(succeeded(status, &error));
+  if (status != PKM_OK) return refuse_piece(offer, piece, status, &error);
   offer->workspace_bytes = larger(offer->workspace_bytes, (bytes + 15) / 16 * 16);
   return true;
 }

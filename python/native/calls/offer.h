@@ -31,6 +31,7 @@ typedef struct {
   bool is_in_order; /* the caller needs each slice to follow the one before */
   size_t target_count, pass_count;
   Target *targets;
+  const Target *at_fault; /* after an error that was about one target */
   Pass *passes;
   Findings *findings; /* one for each pass */
   char *workspace;
@@ -48,6 +49,12 @@ static inline uint64_t features_of(const Buffer *values) {
 /* No type if there are no values. */
 static inline ElementType type_of(const Buffer *values) {
   return values ? values->type : (ElementType){.code = PKM_NO_TYPE};
+}
+
+/* Returns `has_succeeded`, and if it is false, notes whose step it was. */
+static inline bool step_of(Offer *offer, const Target *target, bool has_succeeded) {
+  if (!has_succeeded) offer->at_fault = target;
+  return has_succeeded;
 }
 
 /* The offer and its targets start as all zero. */

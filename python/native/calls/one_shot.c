@@ -85,6 +85,10 @@ static bool reduce_in_tables(Offer *offer, const Reduction *reductions) {
 
 static bool size_at_once(Offer *offer, const Reduction *reductions) {
   for (size_t i = 0; i < offer->target_count; i++) {
+    if (accumulates(&offer->targets[i].layout) && offer->rows > 1ULL << 38) {
+      REFUSE(ValueError, "there are %llu rows, but one call counts or sums at most 2^38: add batches to a Table",
+             (unsigned long long)offer->rows);
+    }
     offer->targets[i].result = &reductions[i].result.described;
     offer->targets[i].is_idle = false;
   }
@@ -146,7 +150,10 @@ static bool run(Offer *offer, Reduction *reductions, PyObject *size, const Choic
     offer->targets[i].role = role_under(reductions[i].op);
   }
   TRY(take_targets(offer, ops == ALL_OPS || offer->source->kind != PKM_BY_PIXEL));
-  for (size_t i = 0; i < offer->target_count; i++) TRY(prepare(offer, &offer->targets[i], &reductions[i], size, ops));
+  for (size_t i = 0; i < offer->target_count; i++) {
+    Target *target = &offer->targets[i];
+    TRY(step_of(offer, target, prepare(offer, target, &reductions[i], size, ops)));
+  }
   TRY(plan_offer(offer));
   for (size_t i = 0; i < offer->target_count; i++) {
     const Target *target = &offer->targets[i];
@@ -201,18 +208,32 @@ static PyObject *aggregate(Offer *offer, Reduction *reductions, PyObject *size, 
   return retained(results);
 }
 
+/* Begins the message of a plain TypeError or ValueError with a name. Any other error may take other arguments. */
+static void name_error(PyObject *name) {
+  if (PyErr_Occurred() != PyExc_TypeError && PyErr_Occurred() != PyExc_ValueError) return;
+  OWNED PyObject *type = NULL;
+  OWNED PyObject *error = NULL;
+  OWNED PyObject *traceback = NULL;
+  PyErr_Fetch(&type, &error, &traceback);
+  PyErr_NormalizeException(&type, &error, &traceback);
+  PyErr_Format(type, "%S: %S", name, error);
+}
+
 PyObject *py_aggregate(PyObject *self, PyObject *arguments) {
   (void)self;
   Call *call;
   Source *source;
-  PyObject *size, *asked;
-  TRY(PyArg_ParseTuple(arguments, "O!O!OO!", call_type, &call, source_type, &source, &size, &PyTuple_Type, &asked));
+  PyObject *size, *asked, *keywords = NULL;
+  TRY(PyArg_ParseTuple(arguments, "O!O!OO!|O!", call_type, &call, source_type, &source, &size, &PyTuple_Type, &asked,
+                       &PyTuple_Type, &keywords));
   size_t count = (size_t)PyTuple_Size(asked);
+  if (keywords && (size_t)PyTuple_Size(keywords) != count) REFUSE(ValueError, "each reduction must have a name");
   OWNED_OFFER offer = {0};
   TRY(open_offer(&offer, call, source, count));
   Reduction *reductions = PyMem_Calloc(count, sizeof *reductions);
   if (!reductions) return PyErr_NoMemory();
   PyObject *results = aggregate(&offer, reductions, size, asked);
+  if (keywords && offer.at_fault) name_error(PyTuple_GetItem(keywords, offer.at_fault - offer.targets));
   for (size_t i = 0; i < count; i++) release_result(&reductions[i].result);
   PyMem_Free(reductions);
   return results;

@@ -40,16 +40,34 @@ static bool choose_type(const Layout *layout, PyObject *dtype, ElementType *type
   REFUSE(TypeError, "dtype is %S, but this result needs %S or a float dtype", type->dtype, usual.dtype);
 }
 
+static const char *op_name(int op) {
+  const Choice *choice = ALL_OPS;
+  while (choice->value != plain_op(op)) choice++;
+  return choice->name;
+}
+
+static bool check_library(const Call *call, const ElementType *type) {
+  if (type->code != PKM_TIME64) return true;
+  OWNED PyObject *has_times = PyObject_GetAttrString(call->place.library, "has_times");
+  OWNED PyObject *name = has_times ? PyObject_GetAttrString(call->place.library, "module_name") : NULL;
+  TRY(name);
+  if (has_times == Py_True) return true;
+  REFUSE(TypeError, "the result has dtype %S, but would be an array of %S, as the first values are, which has no times",
+         type->dtype, name);
+}
+
 bool prepare_result(Call *call, const Layout *layout, const ResultOptions *options, Result *result) {
   Shape shape;
   uint64_t ddof;
   ElementType type = layout->type;
   TRY(result_shape(layout, &shape) && whole_number("ddof", options->ddof, 0, UINT32_MAX, &ddof));
-  if (ddof && !has_squares(layout->op)) REFUSE(ValueError, "ddof is for var and std");
-  if (!accumulates(layout) && options->dtype != Py_None) {
-    REFUSE(ValueError, "dtype is for counts and sums: min, max, first and last keep their values'");
+  if (ddof && !has_squares(layout->op)) {
+    REFUSE(ValueError, "ddof is for var and std, but op is '%s'", op_name(layout->op));
   }
-  TRY((!accumulates(layout) || choose_type(layout, options->dtype, &type)) &&
+  if (!accumulates(layout) && options->dtype != Py_None) {
+    REFUSE(ValueError, "dtype is for counts and sums, but op is '%s', which keeps its values'", op_name(layout->op));
+  }
+  TRY((!accumulates(layout) || choose_type(layout, options->dtype, &type)) && check_library(call, &type) &&
       fill_of(options->fill, &type, &result->fill));
   Pair *arrays = &result->arrays;
   bool has_rows = !accumulates(layout) && !options->omits_rows;
