@@ -13,7 +13,7 @@ typedef struct {
 enum { ROWS = 2, COLUMNS = 30000, ELEMENTS = ROWS * COLUMNS, ROOM = 4096 };
 
 static arguments good(backend on) {
-  arguments a = {context_on(on),
+  arguments a = {plain_context(on),
                  {sizeof a.matrix, filled(on, 0, ELEMENTS * sizeof(float)), PKM_F32, ROWS, COLUMNS, 0},
                  {.size = sizeof a.reduce},
                  {.size = sizeof a.scan},
@@ -91,7 +91,7 @@ TEST_ON_GPU(Arguments, HostMemoryAndABadWorkspaceAreRefused) {
 }
 
 TEST_ON_BOTH(Arguments, NoRowsOrNoColumnsNeedNoArrays) {
-  pkm_context context = context_on(on);
+  pkm_context context = plain_context(on);
   const pkm_matrix empty[] = {{sizeof *empty, NULL, PKM_I16, 0, 1 << 20, 0}, {sizeof *empty, NULL, PKM_I16, 9, 0, 4}};
   pkm_reduce_options top = {.size = sizeof top, .n = 3};
   for (size_t i = 0; i < COUNT_OF(empty); i++) {

@@ -18,7 +18,7 @@ static uint64_t get(backend on, const void *data, pkm_type type, uint64_t i) {
 }
 
 static results reduce_bytes(backend on, const pkm_matrix *matrix, int op, unsigned n) {
-  pkm_context context = context_on(on);
+  pkm_context context = plain_context(on);
   pkm_reduce_options options = {.size = sizeof options, .op = op, .n = n};
   results out = {filled(on, 9, matrix->rows * n * 8), is_arithmetic(op) ? NULL : filled(on, 9, matrix->rows * n * 8)};
   CHECK_OK(pkm_dense_reduce_workspace_bytes(&context, matrix, &options, &context.workspace_bytes, &last_error));
@@ -63,7 +63,7 @@ TEST_ON_GPU(Huge, AScanWritesPast32BitsInOneRowOrInMany) {
     uint64_t skipped = (LAST_COLUMN + 1) % widths[i];
     pkm_matrix cut = {sizeof cut, (const uint8_t *)matrix.data + skipped, PKM_U8, matrix.columns / widths[i], widths[i],
                       0};
-    pkm_context context = context_on(on);
+    pkm_context context = plain_context(on);
     pkm_scan_options options = {.size = sizeof options, .op = PKM_MAX, .total_columns = allocate(on, cut.rows * 8)};
     CHECK_OK(pkm_dense_scan_workspace_bytes(&context, &cut, &options, &context.workspace_bytes, &last_error));
     context.workspace = allocate(on, context.workspace_bytes);

@@ -35,7 +35,7 @@ TEST_ON_GPU(Launch, EachCallIsCapturedInAGraphAndReplayedOnNewData) {
     pkm_matrix matrix = {sizeof matrix, data, p.type, p.rows, p.columns, 0};
     pkm_reduce_options reduction = {.size = sizeof reduction, .op = p.op, .n = p.n};
     pkm_scan_options scan = {.size = sizeof scan, .op = p.op};
-    pkm_context context = context_on(on);
+    pkm_context context = plain_context(on);
     context.workspace = allocate(on, context.workspace_bytes = 1 << 20);
 
     cudaStream_t stream;

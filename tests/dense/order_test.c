@@ -185,7 +185,7 @@ TEST_ON_BOTH(Scan, AnyCarryKeepsItsColumnAndWinsTies) {
 
 TEST_ON_BOTH(Scan, EachOutputCanBeAskedForAlone) {
   const float row[] = {4, 2, 3};
-  pkm_context context = context_on(on);
+  pkm_context context = plain_context(on);
   pkm_matrix matrix = {sizeof matrix, upload(on, row, sizeof row), PKM_F32, 1, 3, 0};
   float *values = filled(on, 0, sizeof row);
   int64_t *columns = filled(on, 0, 3 * sizeof *columns);

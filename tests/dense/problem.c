@@ -37,7 +37,7 @@ void pick_layout(uint64_t *seed, problem *p, uint64_t elements) {
   p->skew = (unsigned)below(seed, 17);
 }
 
-pkm_context context_on(backend on) {
+pkm_context plain_context(backend on) {
   return (pkm_context){.size = sizeof(pkm_context), .device = on == ON_GPU ? PKM_CUDA : PKM_CPU};
 }
 
@@ -79,7 +79,7 @@ answer solve(backend on, const problem *p) {
   note("type %d, op %d, n %u, %lu x %lu, padding %lu, skew %u, range [%lu, %lu), first column %lu, carry %d", p->type,
        p->op, p->n, p->rows, p->columns, p->padding, p->skew, p->range ? p->range->begin : 0,
        p->range ? p->range->end : p->columns, p->first_column, p->carry.values != NULL);
-  pkm_context context = context_on(on);
+  pkm_context context = plain_context(on);
   context.threads = p->threads;
   pkm_matrix matrix = {sizeof matrix, NULL, p->type, p->rows, p->columns, p->padding ? pitch_of(p) : 0};
   matrix.data = place_input(on, p, p->data, elements_of(p), size_of(p->type));

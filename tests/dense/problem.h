@@ -60,7 +60,7 @@ unsigned edge_widths(const problem *p, uint64_t widths[MOST_WIDTHS]);
 /* Picks the rows, padding and skew at random, for about `elements` in all. */
 void pick_layout(uint64_t *seed, problem *p, uint64_t elements);
 
-pkm_context context_on(backend on);
+pkm_context plain_context(backend on);
 
 /* Through the public calls. It also notes the problem, so that a failure describes it. */
 answer solve(backend on, const problem *p);
