@@ -52,6 +52,39 @@ cc_test(
     ],
 )
 
+[cc_test(
+    name = level.lower() + "_test",
+    srcs = [
+        "aggregate_test.c",
+        "cases_test.c",
+        "level_test.c",
+        "points_test.c",
+        "records_test.c",
+        "scatter_test.c",
+    ],
+    args = ["--gtest_filter=-*OnGpu*"],
+    copts = C11 + ["-DLEVEL=PKMI_" + level],
+    linkopts = ["-Wl,--wrap=pkmi_cpu_level,--wrap=pkmi_close_records"],
+    deps = [
+        "//lib/cpu",
+        "//tests/support:request",
+    ],
+) for level in [
+    "AVX2",
+    "BASELINE",
+]]
+
+cc_test(
+    name = "records_test",
+    srcs = ["records_test.c"],
+    copts = C11,
+    linkopts = ["-Wl,--wrap=pkmi_close_records"],
+    deps = [
+        "//lib/cpu",
+        "//tests/support:request",
+    ],
+)
+
 cc_test(
     name = "stream_test",
     srcs = ["stream_test.c"],

@@ -145,7 +145,7 @@ TEST(Plan, EveryPhaseThatThePlannerCanMakeIsReachedByAScenarioOfTheGpuTests) {
 static int is_alone(uint64_t rows, pkm_strategy strategy, uint64_t threads) {
   pkmi_job job = job_of(&(scenario){.n = 1, .cells = 100, .rows = rows, .strategy = strategy});
   return pkmi_plan_for_cpu(&(pkmi_request){.source = job.source, .select_count = 1, .selects = {job.reducer}}, threads,
-                           0)
+                           0, 0)
       .is_alone;
 }
 

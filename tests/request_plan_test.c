@@ -155,20 +155,26 @@ TEST(RequestPlan, CpuThreadsFitTheirScratch) {
     note("round %u", round);
     fill_request(&seed, &q);
     size_t bytes = pkmi_cpu_scratch_bytes(&q, round % 2 ? threads : 0);
-    pkmi_cpu_plan plan = pkmi_plan_for_cpu(&q, threads, bytes);
+    unsigned suited = 0;
+    for (unsigned i = 0; i < q.accumulator_count; i++)
+      if (pkmi_most_sets(&q.source, &q.accumulators[i]) && below(&seed, 4)) suited |= 1U << i;
+    pkmi_cpu_plan plan = pkmi_plan_for_cpu(&q, threads, bytes, suited);
+    CHECK(plan.records == 0 || plan.records == suited);
     uint64_t copy_words = 0;
-    uint64_t long_words = 0;
+    uint64_t record_words = 0;
     for (unsigned i = 0; i < q.accumulator_count; i++) {
       const pkmi_planes *planes = &q.accumulators[i].planes;
-      copy_words += pkmi_plane_count(planes) * planes->cells;
-      if (plan.long_sums >> i & 1) long_words += pkmi_long_sums_words(planes->cells);
+      if (plan.records >> i & 1) {
+        record_words += pkmi_records_words(&q.accumulators[i], plan.threads);
+      } else {
+        copy_words += pkmi_plane_count(planes) * planes->cells;
+      }
     }
     CHECK(plan.threads >= 1 && plan.threads <= threads && plan.round_tiles >= 1);
-    CHECK(plan.sharing != PKMI_CPU_TALLIES && (plan.sharing == PKMI_CPU_COPIES || !plan.long_sums));
+    CHECK(plan.sharing != PKMI_CPU_TALLIES && (plan.sharing == PKMI_CPU_COPIES || !plan.records));
     if (plan.sharing == PKMI_CPU_COPIES) {
-      CHECK((plan.threads == 1 || plan.copy_words >= copy_words) && plan.long_words >= long_words);
-      CHECK(plan.copy_words % 2 == 0 && plan.long_words % 2 == 0);
-      CHECK(((plan.threads - 1) * plan.copy_words + plan.threads * plan.long_words) * sizeof(pkmi_u64) <= bytes);
+      CHECK(plan.threads == 1 || plan.copy_words >= copy_words);
+      CHECK(((plan.threads - 1) * plan.copy_words + record_words) * sizeof(pkmi_u64) <= bytes);
     } else if (plan.sharing == PKMI_CPU_EXCHANGE) {
       CHECK(plan.round_tiles * pkmi_divide_up(plan.tile_rows, PKMI_CPU_CHUNK) * sizeof(pkmi_sorted_chunk) <= bytes);
     }

@@ -1,5 +1,4 @@
 /* Each way in which CPU threads share an accumulator gives the exact answer. */
-#include <math.h>
 #include <string.h>
 
 #include "lib/plan/cpu.h"
@@ -11,8 +10,9 @@ static unsigned passes;
 __typeof__(pkmi_plan_for_cpu) real_plan __asm__("__real_pkmi_plan_for_cpu"), watch_plan
     __asm__("__wrap_pkmi_plan_for_cpu");
 
-pkmi_cpu_plan watch_plan(const pkmi_request *planned, uint64_t most_threads, size_t scratch_bytes) {
-  pkmi_cpu_plan plan = real_plan(planned, most_threads, scratch_bytes);
+pkmi_cpu_plan watch_plan(const pkmi_request *planned, uint64_t most_threads, size_t scratch_bytes,
+                         unsigned suit_records) {
+  pkmi_cpu_plan plan = real_plan(planned, most_threads, scratch_bytes, suit_records);
   if (passes++ == 0) first_plan = plan;
   return plan;
 }
@@ -69,16 +69,16 @@ TEST(Threads, TakeWholeCellsOfOffsets) {
 TEST(Threads, ExchangeTheRowsOfALargeTable) {
   uint64_t seed = 3;
   for (unsigned round = 0; round < 8; round++) {
-    request q = mixed_request(&seed, TYPES[round % 5], round, 200, 200003);
+    request q = mixed_request(&seed, TYPES[round % 5], round, 300, 200003);
     if (round % 3 == 1) move_to_points(&q.rows);
-    add_out_of_range(&seed, q.rows.index, q.rows.rows, q.rows.canvas ? CATEGORIES : 200 * LINE);
+    add_out_of_range(&seed, q.rows.index, q.rows.rows, q.rows.canvas ? CATEGORIES : 300 * LINE);
     check_sharing(&q, PKMI_CPU_EXCHANGE);
   }
 }
 
 TEST(Threads, AnExchangeTakesSeveralRoundsAndMoreThreadsThanOwners) {
   uint64_t seed = 4;
-  request q = mixed_request(&seed, PKM_F32, 0, 500, 3000017);
+  request q = mixed_request(&seed, PKM_F32, 0, 800, 3000017);
   q.asks[0].op = PKM_SUM;
   q.count = 1;
   q.threads = PKMI_CPU_OWNERS + 3;
@@ -89,7 +89,7 @@ TEST(Threads, AnExchangeTakesSeveralRoundsAndMoreThreadsThanOwners) {
 TEST(Threads, AValueThatTheSampleMissesCostsAnotherPass) {
   uint64_t seed = 5;
   for (unsigned round = 0; round < 4; round++) {
-    request q = mixed_request(&seed, round % 2 ? PKM_F64 : PKM_F32, 0, round < 2 ? 1 : 200, 300007);
+    request q = mixed_request(&seed, round % 2 ? PKM_F64 : PKM_F32, 0, round < 2 ? 1 : 400, 300007);
     q.rows.valid = NULL;
     put_number(q.rows.type, (void *)q.rows.values, 1, highest_of(q.rows.type));
     put_bits(q.rows.type, (void *)q.rows.values, 2, 1);
@@ -115,29 +115,5 @@ TEST(Threads, CountWithoutAWorkspace) {
     apply(&r, &s, 0, s.rows);
     CHECK_EQUAL(first_plan.sharing, PKMI_CPU_TALLIES);
     CHECK(memcmp(r.counts.counts, oracle(&s).counts, s.cells * sizeof(uint64_t)) == 0);
-  }
-}
-
-/* Values 2^8 times the sample's largest overflow 128 bits after 2^12 rows. Zeros, denormals and others that the long
- * sums cannot take come between them. */
-TEST(Threads, LongSumsOfF64OverflowIntoThePlanes) {
-  uint64_t seed = 7;
-  for (unsigned round = 0; round < 2 * TARGETS; round++) {
-    enum { ROWS = 600011 };
-    double *values = allocate(ON_CPU, ROWS * sizeof *values);
-    const double scale = round % 2 ? 0x1p-1000 : 1;
-    const double others[] = {0, -0.0, 0x1p-70 * scale, -3 * scale, NAN};
-    for (uint64_t i = 0; i < ROWS; i++)
-      values[i] = below(&seed, 9) ? (i % 2 ? 511.9 : -511.7) * scale : others[below(&seed, 5)];
-    for (uint64_t t = 0; t < 1024; t++) values[sampled_value(t, ROWS)] = (t ? 1 : 0x1p-70) * scale;
-    request q = {.rows = {.type = PKM_F64, .values = values, .rows = ROWS, .cells = 2},
-                 .count = 1,
-                 .asks = {{.op = PKM_MEAN, .into = (target)(round / 2)}},
-                 .threads = 1 + round % 2};
-    uint8_t *index = allocate(ON_CPU, ROWS);
-    for (uint64_t i = 0; i < ROWS; i++) index[i] = i % 2;
-    q.rows.index = (pkm_column){index, PKM_U8};
-    check_sharing(&q, PKMI_CPU_COPIES);
-    CHECK_EQUAL(first_plan.long_sums, 1);
   }
 }

@@ -1,12 +1,13 @@
 /* The accumulate reducer on the CPU, for cells that one thread has to itself. A chunk's values are counted, summed and
  * squared in a loop each, which is compiled for each kind. */
-#include "lib/cpu/keyed.h"
+#include "lib/cpu/records.h"
 
 /* Values of 32 or 64 bits. Their cells are counted from the planes' first, and any past the last is left out. */
 typedef struct {
   const pkmi_planes *planes;
   const pkmi_u64 *cells;
-  const void *data, *upcoming;
+  const void *data;
+  pkmi_upcoming upcoming;
   size_t count;
   int fits;
 } addition;
@@ -21,11 +22,16 @@ PKMI_INLINE void count_values(pkmi_kind kind, const addition *adding) {
   pkmi_u64 *counts = adding->planes->counts;
   const pkmi_u64 *cells = adding->cells;
   const void *data = adding->data;
-  const void *upcoming = adding->upcoming;
-  for (size_t i = 0, count = adding->count, limit = adding->planes->cells; i < count; i++) {
-    pkmi_prefetch_item(upcoming, i, sizeof *cells);
-    pkmi_prefetch_item(counts, cells[i + PKMI_PREFETCH_AHEAD], sizeof *counts);
-    if (cells[i] < limit) counts[cells[i]] += !pkmi_missing(kind) || !pkmi_is_nan(kind, bits_at(kind, data, i));
+  pkmi_upcoming upcoming = adding->upcoming;
+  for (size_t line = 0, count = adding->count, limit = adding->planes->cells; line < count; line += 8) {
+    pkmi_prefetch_upcoming(upcoming, cells, line);
+#pragma GCC unroll 8
+    for (size_t k = 0; k < 8; k++) {
+      size_t i = line + k;
+      pkmi_prefetch_item(counts, cells[i + PKMI_PREFETCH_AHEAD], sizeof *counts);
+      if (__builtin_expect(cells[i] < limit, 1))
+        counts[cells[i]] += !pkmi_missing(kind) || !pkmi_is_nan(kind, bits_at(kind, data, i));
+    }
   }
 }
 
@@ -71,7 +77,7 @@ PKMI_INLINE void sum_values(pkmi_kind kind, int is_square, addition *adding) {
       (is_square ? pkmi_squares_in(adding->planes, 0).words : adding->planes->digits) + (skipped << is_square) * pitch;
   const pkmi_u64 *cells = adding->cells;
   const void *data = adding->data;
-  const void *upcoming = adding->upcoming;
+  const void *upcoming = adding->upcoming.first;
   for (size_t i = 0, count = adding->count; i < count; i++) {
     pkmi_u64 raw = pkmi_read(bytes_of(kind), data, i);
     pkmi_u64 cell = cells[i];
@@ -111,59 +117,9 @@ PKMI_INLINE void sum_values(pkmi_kind kind, int is_square, addition *adding) {
   }
 }
 
-static __attribute__((noinline, cold)) void add_past_long_sum(pkmi_long_sums *to, addition *adding, size_t i) {
-  adding->fits &= pkmi_spill_long_sums(to, adding->planes, adding->cells[i], adding->cells[i] + 1);
-  add_rare_value(adding, PKMI_F64, 0, i);
-}
-
-/* One multiplication puts a significand in its place, with its sign. */
-PKMI_INLINE void add_to_long_sum(pkmi_long_sums *to, addition *adding, size_t i, pkmi_u64 cell, pkmi_u64 bits) {
-  pkmi_u64 significand = bits ^ to->strips[bits >> 52];
-  __int128_t sum;
-  if (__builtin_expect(significand > to->limits[bits >> 52], 0)) {
-    add_rare_value(adding, PKMI_F64, 0, i);
-  } else if (__builtin_add_overflow(to->sums[cell], (__int128_t)to->factors[bits >> 52] * (long long)significand,
-                                    &sum)) {
-    add_past_long_sum(to, adding, i);
-  } else {
-    to->sums[cell] = sum;
-  }
-}
-
-/* It takes a cache line of values at a time, perhaps with some past the last, which have no cell. */
-PKMI_INLINE void sum_lines(int is_large, pkmi_long_sums *to, addition *adding) {
-  const pkmi_u64 *cells = adding->cells;
-  const pkmi_bits_64 *data = adding->data;
-  const void *upcoming = adding->upcoming;
-  for (size_t line = 0, count = adding->count, limit = adding->planes->cells; line < count; line += 8) {
-    pkmi_prefetch_item(upcoming, line, sizeof *cells);
-    pkmi_prefetch_item(data, line + PKMI_CPU_CHUNK / 2, sizeof *data);
-#pragma GCC unroll 8
-    for (size_t k = 0; k < 8; k++) {
-      size_t i = line + k;
-      if (is_large) pkmi_prefetch_item(to->sums, cells[i + PKMI_PREFETCH_AHEAD], sizeof *to->sums);
-      /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): only a value that is there has a cell */
-      if (__builtin_expect(cells[i] < limit, 1)) add_to_long_sum(to, adding, i, cells[i], data[i]);
-    }
-  }
-}
-
-static __attribute__((noinline)) void sum_in_long_sums(pkmi_long_sums *to, addition *adding) {
-  const pkmi_u64 most_near_cells = 1 << 14; /* that L2 holds */
-  if (adding->planes->cells > most_near_cells) {
-    sum_lines(1, to, adding);
-  } else {
-    sum_lines(0, to, adding);
-  }
-}
-
-PKMI_INLINE void add_as(pkmi_kind kind, pkmi_long_sums *long_sums, addition *adding) {
+PKMI_INLINE void add_as(pkmi_kind kind, addition *adding) {
   if (adding->planes->counts) count_values(kind, adding);
-  if (kind == PKMI_F64 && long_sums) {
-    sum_in_long_sums(long_sums, adding);
-  } else if (adding->planes->digits) {
-    sum_values(kind, 0, adding);
-  }
+  if (adding->planes->digits) sum_values(kind, 0, adding);
   if (adding->planes->digits && adding->planes->has_squares) sum_values(kind, 1, adding);
 }
 
@@ -177,7 +133,7 @@ PKMI_INLINE void gather_as(pkm_type type, const void *data, uint64_t first, cons
 }
 
 /* Takes the column's values from `first` on, unless they are listed. */
-static int add_values(const pkmi_cpu_sums *to, const void *upcoming, const pkmi_u64 *cells, size_t count,
+static int add_values(const pkmi_cpu_sums *to, pkmi_upcoming upcoming, const pkmi_u64 *cells, size_t count,
                       uint64_t first, const uint64_t *listed) {
   pkm_type type = to->values.type;
   pkmi_u64 gathered[PKMI_CPU_CHUNK];
@@ -191,14 +147,18 @@ static int add_values(const pkmi_cpu_sums *to, const void *upcoming, const pkmi_
   } else {
     PKMI_WITH_TYPE(type, gather_as, to->values.data, first, listed, count, gathered)
   }
+  if (to->records) {
+    pkmi_add_to_records(to, upcoming, cells, adding.data, count);
+    return 1;
+  }
   switch (pkmi_type_kind(type)) {
-    case PKMI_U32: add_as(PKMI_U32, NULL, &adding); break;
-    case PKMI_I32: add_as(PKMI_I32, NULL, &adding); break;
-    case PKMI_F32: add_as(PKMI_F32, NULL, &adding); break;
-    case PKMI_U64: add_as(PKMI_U64, NULL, &adding); break;
-    case PKMI_I64: add_as(PKMI_I64, NULL, &adding); break;
-    case PKMI_F64: add_as(PKMI_F64, to->long_sums, &adding); break;
-    default: add_as(PKMI_TIME, NULL, &adding); break;
+    case PKMI_U32: add_as(PKMI_U32, &adding); break;
+    case PKMI_I32: add_as(PKMI_I32, &adding); break;
+    case PKMI_F32: add_as(PKMI_F32, &adding); break;
+    case PKMI_U64: add_as(PKMI_U64, &adding); break;
+    case PKMI_I64: add_as(PKMI_I64, &adding); break;
+    case PKMI_F64: add_as(PKMI_F64, &adding); break;
+    default: add_as(PKMI_TIME, &adding); break;
   }
   return adding.fits;
 }

@@ -45,7 +45,7 @@ int pkmi_accumulate_sorted(const pkmi_cpu_sums *to, const pkmi_sorted_chunk *sor
       }
     }
     chunk.first = 0;
-    chunk.upcoming = rows;
+    chunk.upcoming = (pkmi_upcoming){rows, rows};
     chunk.count = (unsigned)held;
     pkmi_end_chunk(chunk.cells, chunk.count);
     fits &= pkmi_accumulate_chunk(to, &chunk, rows);

@@ -3,6 +3,7 @@
 #define LIB_CPU_KEYED_H
 
 #include "lib/core/call.h"
+#include "lib/cpu/levels.h"
 #include "lib/plan/cpu.h"
 
 enum {
@@ -10,10 +11,15 @@ enum {
   PKMI_TALLY_SHIFT = 11,
 };
 
+/* Where the next chunk begins in the source's columns, which a loop may fetch while it computes. */
+typedef struct {
+  const void *first, *second;
+} pkmi_upcoming;
+
 typedef struct {
   uint64_t first, tile_end; /* rows of the batch */
   uint64_t reached;         /* by offsets: how many are at or before the last row that was read */
-  const void *upcoming;     /* what the next chunk will read first, which a loop may fetch while it computes */
+  pkmi_upcoming upcoming;
   unsigned count;
   int is_alone;                                         /* no other thread has the table */
   pkmi_u64 cells[PKMI_CPU_CHUNK + PKMI_PREFETCH_AHEAD]; /* PKMI_NO_CELL for a row that has none, and past the last */
@@ -28,10 +34,25 @@ PKMI_INLINE void pkmi_prefetch_item(const void *array, pkmi_u64 item, size_t byt
   __builtin_prefetch((const void *)((uintptr_t)array + item * bytes)); /* NOLINT(performance-no-int-to-ptr) */
 }
 
+/* The address of an element that need not exist. */
+PKMI_INLINE const void *pkmi_address_in(pkm_column column, pkmi_u64 i) {
+  uintptr_t address = (uintptr_t)column.data + i * pkmi_type_bytes(column.type);
+  return (const void *)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* To be called at every eighth row. `values` are the next chunk's too. */
+PKMI_INLINE void pkmi_prefetch_upcoming(pkmi_upcoming upcoming, const void *values, size_t row) {
+  pkmi_prefetch_item(upcoming.first, row, sizeof(pkmi_u64));
+  pkmi_prefetch_item(upcoming.second, row, sizeof(pkmi_u64));
+  pkmi_prefetch_item(values, row, sizeof(pkmi_u64));
+}
+
 /* Moves on to the tile's next chunk, or returns 0 at its end. The first call has a chunk whose `count` is 0. */
 int pkmi_read_chunk(const pkmi_source *source, pkmi_cpu_chunk *chunk);
 
 void pkmi_select_chunk(const pkmi_source *source, const pkmi_reducer *reducer, const pkmi_cpu_chunk *chunk);
+
+typedef struct pkmi_records pkmi_records;
 
 /* What a reading of the rows adds to: planes that hold the cells from `first_cell` on. Other cells are left out. */
 typedef struct {
@@ -39,7 +60,8 @@ typedef struct {
   unsigned features;
   pkmi_planes planes;
   pkmi_u64 first_cell;
-  pkmi_long_sums *long_sums; /* unless NULL, most sums go there first */
+  pkmi_records *records; /* unless NULL, the values go to this set of them instead */
+  pkmi_u64 *set;
 } pkmi_cpu_sums;
 
 /* Moves planes to `words`, one after another. */
@@ -54,12 +76,11 @@ static inline void pkmi_place_planes(pkmi_planes *planes, pkmi_u64 *words) {
  * adjacent. Returns 0 if the planes lacked a digit, and are spoiled. */
 int pkmi_accumulate_chunk(const pkmi_cpu_sums *to, const pkmi_cpu_chunk *chunk, const uint64_t *rows);
 
-/* Empties long sums for some planes; and moves some cells' to those, returning 0 if that spoils them. */
-void pkmi_open_long_sums(pkmi_long_sums *sums, const pkmi_planes *planes, pkmi_extent sampled);
-int pkmi_spill_long_sums(pkmi_long_sums *sums, const pkmi_planes *planes, pkmi_u64 first, pkmi_u64 end);
-
 /* The extent of a thousand values, from all over a column that has some. */
 pkmi_extent pkmi_sample_extent(const pkmi_survey *survey);
+
+/* How many of those values have a position that is not among `count` from `lowest` on. */
+unsigned pkmi_sample_misses(const pkmi_survey *survey, unsigned lowest, unsigned count);
 
 /* Sorts a chunk by owner; and adds one owner's rows of several chunks, as pkmi_accumulate_chunk does. */
 void pkmi_sort_chunk(const pkmi_cpu_chunk *chunk, unsigned features, pkmi_sorted_chunk *sorted);
@@ -77,9 +98,14 @@ void pkmi_tally_chunk(const pkmi_cpu_sums *to, const pkmi_cpu_chunk *chunk, pkmi
 void pkmi_send_tallies(const pkmi_tallies *tallies);
 
 /* Reads the rows once, for all of a request's reducers, whose planes are laid out and hold the cells from `first_cell`
- * on. Returns a bit for each accumulator that is spoiled. */
-unsigned pkmi_run_pass(const pkm_context *context, size_t scratch_bytes, const pkmi_request *request,
+ * on. There are open records for the accumulators that the plan gives them. Returns a bit for each of the others that
+ * is spoiled. */
+unsigned pkmi_run_pass(const pkmi_request *request, const pkmi_cpu_plan *plan, void *scratch, pkmi_records *records,
                        pkmi_u64 first_cell);
+
+/* Decodes a one-shot accumulator's planes, which hold the cells from `first` on. */
+void pkmi_decode_results(const pkmi_call *call, const pkmi_accumulator *given, const pkmi_planes *planes,
+                         pkmi_u64 first);
 
 /* The executor's. */
 pkm_status pkmi_reduce_on_cpu(const pkmi_call *call, const pkmi_request *given);

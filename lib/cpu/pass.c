@@ -2,7 +2,7 @@
  * lib/plan/cpu.h lists the ways in which the threads share the accumulators. */
 #include <string.h>
 
-#include "lib/cpu/keyed.h"
+#include "lib/cpu/records.h"
 #include "lib/cpu/threads.h"
 
 enum { MERGED_CELLS = 2048 /* in one step */ };
@@ -17,6 +17,7 @@ typedef struct {
   pkmi_cpu_plan plan;
   pkmi_u64 first_cell;
   void *scratch;
+  pkmi_records *records;
   uint64_t begin, end; /* this round's steps of the order */
   progress *shared;
 } pass;
@@ -27,13 +28,18 @@ static void spoil_unless(const pass *doing, unsigned accumulator, int fits) {
 
 static pkmi_u64 words_of(const pkmi_planes *planes) { return pkmi_plane_count(planes) * planes->cells; }
 
+static int has_records(const pass *doing, unsigned accumulator) {
+  return (doing->plan.records >> accumulator & 1) != 0;
+}
+
 /* Copy 0 is the planes themselves. */
 static pkmi_cpu_sums sums_of(const pass *doing, unsigned which, uint64_t copy) {
   const pkmi_accumulator *all = doing->request->accumulators;
-  pkmi_cpu_sums sums = {all[which].values, all[which].features, all[which].planes, doing->first_cell, NULL};
-  if (copy == 0) return sums;
+  pkmi_cpu_sums sums = {all[which].values, all[which].features, all[which].planes, doing->first_cell, NULL, NULL};
+  if (has_records(doing, which)) sums.records = &doing->records[which];
+  if (copy == 0 || sums.records) return sums;
   pkmi_u64 *words = (pkmi_u64 *)doing->scratch + (copy - 1) * doing->plan.copy_words;
-  for (unsigned i = 0; i < which; i++) words += words_of(&all[i].planes);
+  for (unsigned i = 0; i < which; i++) words += has_records(doing, i) ? 0 : words_of(&all[i].planes);
   pkmi_place_planes(&sums.planes, words);
   return sums;
 }
@@ -77,18 +83,6 @@ static void reduce_tile(const pass *doing, uint64_t step, const pkmi_cpu_sums *s
     memset(sorted, 0, offsetof(pkmi_sorted_chunk, records));
 }
 
-static void open_long_sums(const pass *doing, uint64_t thread, pkmi_cpu_sums *sums) {
-  const pkmi_cpu_plan *plan = &doing->plan;
-  uint64_t used = (plan->threads - 1) * plan->copy_words + thread * plan->long_words;
-  for (unsigned left = plan->long_sums; left; left &= left - 1) {
-    pkmi_cpu_sums *to = &sums[__builtin_ctz(left)];
-    pkmi_survey survey = pkmi_survey_of(&doing->request->source, &doing->request->accumulators[__builtin_ctz(left)]);
-    to->long_sums = (pkmi_long_sums *)((pkmi_u64 *)doing->scratch + used);
-    pkmi_open_long_sums(to->long_sums, &to->planes, pkmi_sample_extent(&survey));
-    used += pkmi_long_sums_words(to->planes.cells);
-  }
-}
-
 static void take_tiles(const void *work, uint64_t thread) {
   const pass *doing = work;
   uint64_t copy = doing->plan.sharing == PKMI_CPU_COPIES ? thread : 0;
@@ -97,16 +91,15 @@ static void take_tiles(const void *work, uint64_t thread) {
   pkmi_tallies *tallies = doing->plan.sharing == PKMI_CPU_TALLIES ? memset(&own, 0, sizeof own) : NULL;
   for (unsigned i = 0; i < doing->request->accumulator_count; i++) {
     sums[i] = sums_of(doing, i, copy);
-    if (copy) memset(pkmi_first_word(&sums[i].planes), 0, words_of(&sums[i].planes) * sizeof(pkmi_u64));
+    if (sums[i].records) {
+      sums[i].set = pkmi_open_set(sums[i].records, thread);
+    } else if (copy && words_of(&sums[i].planes)) {
+      memset(pkmi_first_word(&sums[i].planes), 0, words_of(&sums[i].planes) * sizeof(pkmi_u64));
+    }
   }
-  open_long_sums(doing, thread, sums);
   for (uint64_t step; (step = __atomic_fetch_add(&doing->shared->next_step, 1, __ATOMIC_RELAXED)) < doing->end;)
     reduce_tile(doing, step, sums, tallies);
   if (tallies) pkmi_send_tallies(tallies);
-  for (unsigned i = 0; i < doing->request->accumulator_count; i++) {
-    if (sums[i].long_sums)
-      spoil_unless(doing, i, pkmi_spill_long_sums(sums[i].long_sums, &sums[i].planes, 0, sums[i].planes.cells));
-  }
 }
 
 static void take_share(const void *work, uint64_t owner) {
@@ -141,7 +134,7 @@ static void merge_copies(const void *work, uint64_t step) {
   const pass *doing = work;
   for (unsigned i = 0; i < doing->request->accumulator_count; i++) {
     const pkmi_planes *to = &doing->request->accumulators[i].planes;
-    for (unsigned copy = 1; copy < doing->plan.threads; copy++) {
+    for (unsigned copy = 1; copy < doing->plan.threads && !has_records(doing, i); copy++) {
       pkmi_cpu_sums from = sums_of(doing, i, copy);
       spoil_unless(
           doing, i,
@@ -150,14 +143,10 @@ static void merge_copies(const void *work, uint64_t step) {
   }
 }
 
-unsigned pkmi_run_pass(const pkm_context *context, size_t scratch_bytes, const pkmi_request *request,
+unsigned pkmi_run_pass(const pkmi_request *request, const pkmi_cpu_plan *plan, void *scratch, pkmi_records *records,
                        pkmi_u64 first_cell) {
-  if (request->source.rows == 0) return 0;
-  uint64_t most_threads = pkmi_is_small_for_cpu(request) ? 1 : pkmi_most_threads(context->threads);
   progress shared = {0, 0};
-  pass doing = {request, pkmi_plan_for_cpu(request, most_threads, scratch_bytes), first_cell, context->workspace, 0, 0,
-                &shared};
-  const pkmi_cpu_plan *plan = &doing.plan;
+  pass doing = {request, *plan, first_cell, scratch, records, 0, 0, &shared};
   for (; doing.begin < plan->order.count; shared.next_step = doing.begin = doing.end) {
     doing.end = pkmi_smaller(doing.begin + plan->round_tiles, plan->order.count);
     pkmi_on_threads(plan->threads, plan->threads, take_tiles, &doing);
@@ -166,7 +155,7 @@ unsigned pkmi_run_pass(const pkm_context *context, size_t scratch_bytes, const p
   }
   pkmi_u64 cells = 0;
   for (unsigned i = 0; i < request->accumulator_count; i++)
-    cells = pkmi_larger(cells, request->accumulators[i].planes.cells);
+    if (!has_records(&doing, i)) cells = pkmi_larger(cells, request->accumulators[i].planes.cells);
   if (plan->sharing == PKMI_CPU_COPIES && plan->threads > 1)
     pkmi_in_parallel(plan->threads, pkmi_divide_up(cells, MERGED_CELLS), merge_copies, &doing);
   return shared.spoiled;

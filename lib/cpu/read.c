@@ -1,40 +1,66 @@
-/* Reads a source on the CPU. The commonest types each get a loop in which they are constants, and the others share one
- * that branches on every row. */
+/* Reads a source on the CPU: pkmi_cell_of_row for a whole chunk, in loops that have no branches and so use vectors. */
 #include "lib/cpu/keyed.h"
 
-PKMI_INLINE void read_rows(const pkmi_source *source, pkmi_cpu_chunk *chunk) {
-  pkmi_report found = {0, 0};
-  uint64_t first = chunk->first;
-  for (size_t i = 0, count = chunk->count; i < count; i++)
-    chunk->cells[i] = pkmi_cell_of_row(source, first + i, &found);
-  pkmi_report_out_of_range(source, found);
-}
-
-/* These two overwrite fields of a copy with the values that they have, which tells the compiler what those are.
- *
- * Most chunks of indices are all in range, which a loop without a branch can tell. */
-PKMI_INLINE void read_indices(pkm_type type, pkmi_source source, pkmi_cpu_chunk *restrict chunk) {
-  source.kind = PKM_BY_INDEX;
+/* Most chunks of indices are all in range. Only the others are read again, a row at a time. */
+PKMI_INLINE void read_indices_as(pkm_type type, const pkmi_source *given, pkmi_cpu_chunk *restrict chunk) {
+  pkmi_source source = *given; /* which no store can alias, and whose type the compiler knows */
   source.index.type = type;
-  pkmi_u64 signs = source.valid ? PKMI_SIGN : 0;
-  for (size_t i = 0, count = source.valid ? 0 : chunk->count, first = chunk->first; i < count; i++) {
+  size_t count = chunk->count;
+  uint64_t first = chunk->first;
+  pkmi_u64 signs = 0;
+  for (size_t i = 0; i < count; i++) {
     pkmi_u64 index = chunk->cells[i] = pkmi_integer(type, pkmi_raw_at(source.index, first + i));
     signs |= index | (source.index_limit - 1 - index);
   }
-  if (signs & PKMI_SIGN) read_rows(&source, chunk);
+  if (!(signs & PKMI_SIGN)) return;
+  pkmi_report found = {0, 0};
+  for (size_t i = 0; i < count; i++) chunk->cells[i] = pkmi_index_of_row(&source, first + i, &found);
+  pkmi_report_out_of_range(&source, found);
 }
 
-PKMI_INLINE void read_points(pkm_type x_type, pkm_type y_type, pkmi_source source, pkmi_cpu_chunk *chunk) {
-  source.kind = PKM_BY_PIXEL;
-  source.x.column.type = x_type;
-  source.y.column.type = y_type;
-  source.x.axis.scale = source.y.axis.scale = PKM_LINEAR;
-  if (source.valid || source.index.type != PKM_NO_TYPE) {
-    read_rows(&source, chunk);
-    return;
+/* pkmi_pixel, for a linear axis whose pixels fit an int32. */
+PKMI_INLINE void bin_as(pkm_type type, const pkmi_axis_map *given, const pkmi_cpu_chunk *chunk,
+                        pkmi_u32 *restrict pixels) {
+  const pkmi_axis_map map = *given;
+  double products[PKMI_CPU_CHUNK];
+  size_t count = chunk->count;
+  for (size_t i = 0, first = chunk->first; i < count; i++) {
+    double x = pkmi_coordinate(type, pkmi_read(pkmi_type_bytes(type), map.column.data, first + i));
+    products[i] = x * map.slope;
+    pixels[i] = (x >= map.axis.lo) & (x <= map.axis.hi) ? 0 : PKMI_OFF_AXIS;
   }
-  source.index_limit = 1; /* with no mask and no categories, only the axes are left */
-  read_rows(&source, chunk);
+  __asm__("" : "+m"(products)); /* as in pkmi_times, so that no product is fused into its sum */
+  double last = map.axis.pixels - 1;
+  for (size_t i = 0; i < count; i++) {
+    double at = products[i] + map.intercept;
+    products[i] = at < last ? at : last;
+  }
+  for (size_t i = 0; i < count; i++) products[i] = products[i] > 0 ? products[i] : 0;
+  for (size_t i = 0; i < count; i++) pixels[i] |= map.origin + (pkmi_u32)(int32_t)products[i] * map.step;
+}
+
+PKMI_INLINE void bin_any(const pkmi_axis_map *map, const pkmi_cpu_chunk *chunk, pkmi_u32 *restrict pixels) {
+  if (map->axis.scale == PKM_LINEAR && map->axis.pixels <= INT32_MAX) {
+    PKMI_WITH_TYPE(map->column.type, bin_as, map, chunk, pixels)
+  } else {
+    for (size_t i = 0; i < chunk->count; i++) pixels[i] = pkmi_pixel_of_row(map, chunk->first + i);
+  }
+}
+
+PKMI_AT_EACH_LEVEL(bin, (const pkmi_axis_map *map, const pkmi_cpu_chunk *chunk, pkmi_u32 *pixels), bin_any,
+                   (map, chunk, pixels))
+
+/* If there are categories, the chunk's cells hold them. */
+PKMI_INLINE void place_points(int has_categories, const pkmi_source *source, const pkmi_u32 *x, const pkmi_u32 *y,
+                              pkmi_cpu_chunk *restrict chunk) {
+  pkmi_u32 width = source->x.axis.pixels;
+  pkmi_u64 categories = source->index_limit;
+  for (size_t i = 0, count = chunk->count; i < count; i++) {
+    pkmi_u64 cell = (pkmi_u64)y[i] * width + x[i];
+    if (has_categories)
+      cell = (cell * categories + chunk->cells[i]) | (0 - (pkmi_u64)(chunk->cells[i] == PKMI_NO_CELL));
+    chunk->cells[i] = cell | (pkmi_u64)(long long)-((x[i] == PKMI_OFF_AXIS) | (y[i] == PKMI_OFF_AXIS));
+  }
 }
 
 /* Offsets are searched for a tile's first row, and walked from there. */
@@ -49,40 +75,48 @@ static void walk_offsets(pkmi_source source, int starts_tile, pkmi_cpu_chunk *ch
     if (i == count) break;
   }
   chunk->reached = reached;
-  for (size_t i = 0; i < count && source.valid; i++)
-    chunk->cells[i] |= source.valid[chunk->first + i] ? 0 : PKMI_NO_CELL;
 }
 
-static int has_linear_points(const pkmi_source *source, pkm_type x_type, pkm_type y_type) {
-  return source->x.column.type == x_type && source->y.column.type == y_type && source->x.axis.scale == PKM_LINEAR &&
-         source->y.axis.scale == PKM_LINEAR;
+PKMI_INLINE void read_any(const pkmi_source *source, int starts_tile, pkmi_cpu_chunk *restrict chunk) {
+  /* Points with no categories have the index 0, which is out of range only if the canvas has no cells. */
+  int has_index = source->index.type != PKM_NO_TYPE || source->index_limit != 1;
+  if (source->kind == PKM_BY_OFFSETS) {
+    walk_offsets(*source, starts_tile, chunk);
+  } else if (source->index.type != PKM_NO_TYPE) {
+    PKMI_WITH_TYPE(source->index.type, read_indices_as, source, chunk)
+  } else if (has_index) {
+    read_indices_as(PKM_NO_TYPE, source, chunk);
+  }
+  if (source->kind == PKM_BY_PIXEL) {
+    pkmi_u32 x[PKMI_CPU_CHUNK];
+    pkmi_u32 y[PKMI_CPU_CHUNK];
+    bin(&source->x, chunk, x);
+    bin(&source->y, chunk, y);
+    if (has_index) {
+      place_points(1, source, x, y, chunk);
+    } else {
+      place_points(0, source, x, y, chunk);
+    }
+  }
+  const uint8_t *valid = source->valid;
+  for (size_t i = 0, count = valid ? chunk->count : 0, first = chunk->first; i < count; i++)
+    chunk->cells[i] |= valid[first + i] ? 0 : PKMI_NO_CELL;
 }
+
+PKMI_AT_EACH_LEVEL(read_cells, (const pkmi_source *source, int starts_tile, pkmi_cpu_chunk *chunk), read_any,
+                   (source, starts_tile, chunk))
 
 int pkmi_read_chunk(const pkmi_source *source, pkmi_cpu_chunk *chunk) {
   int starts_tile = chunk->count == 0;
   chunk->first += chunk->count;
   chunk->count = (unsigned)pkmi_smaller(PKMI_CPU_CHUNK, chunk->tile_end - chunk->first);
   if (chunk->count == 0) return 0;
-  pkm_column streamed = source->kind == PKM_BY_PIXEL ? source->x.column : source->index;
-  chunk->upcoming = chunk->cells;
-  if (source->kind != PKM_BY_OFFSETS)
-    chunk->upcoming = (const char *)streamed.data + (chunk->first + chunk->count) * pkmi_type_bytes(streamed.type);
-  if (source->kind == PKM_BY_INDEX) {
-    PKMI_WITH_TYPE(source->index.type, read_indices, *source, chunk)
-  } else if (source->kind == PKM_BY_OFFSETS) {
-    walk_offsets(*source, starts_tile, chunk);
-  } else if (has_linear_points(source, PKM_F32, PKM_F32)) {
-    read_points(PKM_F32, PKM_F32, *source, chunk);
-  } else if (has_linear_points(source, PKM_F64, PKM_F64)) {
-    read_points(PKM_F64, PKM_F64, *source, chunk);
-  } else if (has_linear_points(source, PKM_F32, PKM_F64)) {
-    read_points(PKM_F32, PKM_F64, *source, chunk);
-  } else if (has_linear_points(source, PKM_F64, PKM_F32)) {
-    read_points(PKM_F64, PKM_F32, *source, chunk);
-  } else {
-    pkmi_source copy = *source; /* which no store can alias */
-    read_rows(&copy, chunk);
-  }
+  uint64_t next = chunk->first + chunk->count;
+  chunk->upcoming = (pkmi_upcoming){chunk->cells, chunk->cells};
+  if (source->kind == PKM_BY_INDEX) chunk->upcoming.first = pkmi_address_in(source->index, next);
+  if (source->kind == PKM_BY_PIXEL)
+    chunk->upcoming = (pkmi_upcoming){pkmi_address_in(source->x.column, next), pkmi_address_in(source->y.column, next)};
+  read_cells(source, starts_tile, chunk);
   pkmi_end_chunk(chunk->cells, chunk->count);
   return 1;
 }

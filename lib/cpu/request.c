@@ -2,13 +2,12 @@
  *
  * A sample chooses the planes' digits, as on a GPU. If a value misses them, that accumulator is done again from the
  * exact extent, for as many cells at a time as then fit. */
-#include "lib/cpu/keyed.h"
+#include "lib/cpu/records.h"
 #include "lib/cpu/threads.h"
 
 enum {
   LEAST_SAMPLED_COLUMN = 1 << 15, /* a shorter one is surveyed as soon */
   STEP_OFFSETS = 1 << 16,
-  PLANE_GAP = 24 /* words, so that the planes of 2^k cells do not all fall in the same sets of a cache */
 };
 
 static pkmi_window needed_window(const pkmi_call *call, const pkmi_source *source,
@@ -59,21 +58,30 @@ static int is_refused(const pkmi_call *call, const pkmi_request *request) {
   return 0;
 }
 
-/* Lays empty planes out in their room. They have fewer cells than it has if the window is wider. */
-static pkmi_planes open_planes(const pkmi_call *call, const pkmi_planes *room, pkmi_window window) {
+/* Lays planes out in their room. They have fewer cells than it has if the window is wider. */
+static pkmi_planes lay_out(const pkmi_planes *room, pkmi_window window) {
   pkmi_planes planes = *room;
   planes.window = window;
-  if (room->cells == 0) return planes;
-  pkmi_u64 gap = room->cells % 128 ? 0 : PLANE_GAP;
+  if (room->cells == 0 || pkmi_plane_count(&planes) == 0) return planes;
+  pkmi_u64 gap = room->cells % 128 ? 0 : PKMI_PLANE_GAP;
   planes.cells = pkmi_smaller(room->cells * pkmi_plane_count(room) / pkmi_plane_count(&planes), room->cells + gap);
   pkmi_place_planes(&planes, pkmi_first_word(room));
-  pkmi_set_bytes_on_cpu(call, pkmi_first_word(room), 0, pkmi_plane_count(&planes) * planes.cells * sizeof(pkmi_u64));
   return planes;
 }
 
-/* The planes hold the cells from `first` on. */
-static void decode_planes(const pkmi_call *call, const pkmi_accumulator *given, const pkmi_planes *planes,
-                          pkmi_u64 first) {
+static void clear_planes(const pkmi_call *call, const pkmi_planes *planes) {
+  pkmi_set_bytes_on_cpu(call, pkmi_first_word(planes), 0, pkmi_plane_count(planes) * planes->cells * sizeof(pkmi_u64));
+}
+
+static pkmi_cpu_plan plan_pass(const pkmi_call *call, size_t scratch_bytes, const pkmi_request *request,
+                               unsigned suit_records) {
+  if (request->source.rows == 0) return (pkmi_cpu_plan){.threads = 1};
+  uint64_t most_threads = pkmi_is_small_for_cpu(request) ? 1 : pkmi_most_threads(call->context.threads);
+  return pkmi_plan_for_cpu(request, most_threads, scratch_bytes, suit_records);
+}
+
+void pkmi_decode_results(const pkmi_call *call, const pkmi_accumulator *given, const pkmi_planes *planes,
+                         pkmi_u64 first) {
   for (const pkmi_totals *totals = given->totals; totals < given->totals + given->totals_count; totals++) {
     pkmi_findings found = {.inverted_cell = 0};
     pkmi_sums_op op = {.task = PKMI_DECODE_SUMS,
@@ -100,10 +108,23 @@ static void add_in_passes(const pkmi_call *call, size_t scratch_bytes, const pkm
   request.accumulators[0] = *given;
   pkmi_planes *planes = &request.accumulators[0].planes;
   for (pkmi_window window = needed_window(call, source, given); first < given->planes.cells; first += planes->cells) {
-    *planes = open_planes(call, &given->planes, window);
-    pkmi_run_pass(&call->context, scratch_bytes, &request, first);
-    decode_planes(call, given, planes, first);
+    *planes = lay_out(&given->planes, window);
+    clear_planes(call, planes);
+    pkmi_cpu_plan plan = plan_pass(call, scratch_bytes, &request, 0);
+    pkmi_run_pass(&request, &plan, call->context.workspace, NULL, first);
+    pkmi_decode_results(call, given, planes, first);
   }
+}
+
+/* Whether records suit an accumulator's values, for planes that are laid out. If so, it begins them. */
+static int try_records(const pkmi_source *source, const pkmi_accumulator *given, const pkmi_planes *planes,
+                       pkmi_records *records) {
+  if (!pkmi_most_sets(source, given) || planes->cells < given->planes.cells) return 0;
+  pkmi_survey survey = pkmi_survey_of(source, given);
+  records->given = given;
+  records->planes = *planes;
+  records->span = pkmi_choose_span(&survey, planes->window);
+  return records->span.count != 0;
 }
 
 pkm_status pkmi_reduce_on_cpu(const pkmi_call *call, const pkmi_request *given) {
@@ -114,19 +135,32 @@ pkm_status pkmi_reduce_on_cpu(const pkmi_call *call, const pkmi_request *given) 
   request.select_count = given->select_count;
   request.accumulator_count = given->accumulator_count;
   for (unsigned i = 0; i < given->select_count; i++) request.selects[i] = given->selects[i];
+  pkmi_records records[PKM_MAX_REDUCTIONS];
+  unsigned suit_records = 0;
   for (unsigned i = 0; i < given->accumulator_count; i++) {
     const pkmi_accumulator *accumulator = &given->accumulators[i];
+    pkmi_planes *planes = &request.accumulators[i].planes;
     request.accumulators[i] = *accumulator;
     if (accumulator->totals_count)
-      request.accumulators[i].planes =
-          open_planes(call, &accumulator->planes, likely_window(call, &given->source, accumulator));
+      *planes = lay_out(&accumulator->planes, likely_window(call, &given->source, accumulator));
+    if (scratch_bytes && try_records(&given->source, accumulator, planes, &records[i])) suit_records |= 1U << i;
   }
-  unsigned spoiled = pkmi_run_pass(&call->context, scratch_bytes, &request, 0);
+  pkmi_cpu_plan plan = plan_pass(call, scratch_bytes, &request, suit_records);
+  for (uint64_t i = 0, used = (plan.threads - 1) * plan.copy_words; i < given->accumulator_count; i++) {
+    if (scratch_bytes && plan.records >> i & 1) {
+      pkmi_open_records(&records[i], &given->source, plan.threads, (pkmi_u64 *)call->context.workspace + used);
+      used += pkmi_records_words(&given->accumulators[i], plan.threads);
+    } else if (given->accumulators[i].totals_count) {
+      clear_planes(call, &request.accumulators[i].planes);
+    }
+  }
+  unsigned spoiled = pkmi_run_pass(&request, &plan, call->context.workspace, records, 0);
   for (unsigned i = 0; i < given->accumulator_count; i++) {
     const pkmi_accumulator *accumulator = &given->accumulators[i];
-    if (!accumulator->totals_count) continue;
-    pkmi_u64 done = spoiled >> i & 1 ? 0 : request.accumulators[i].planes.cells;
-    if (done) decode_planes(call, accumulator, &request.accumulators[i].planes, 0);
+    unsigned has_records = plan.records >> i & 1;
+    if ((has_records && pkmi_close_records(call, &records[i])) || !accumulator->totals_count) continue;
+    pkmi_u64 done = has_records || (spoiled >> i & 1) ? 0 : request.accumulators[i].planes.cells;
+    if (done) pkmi_decode_results(call, accumulator, &request.accumulators[i].planes, 0);
     if (done < accumulator->planes.cells) add_in_passes(call, scratch_bytes, &given->source, accumulator, done);
   }
   return PKM_OK;

@@ -35,7 +35,7 @@ PKMI_INLINE void survey_as(pkm_type type, pkmi_survey survey, pkmi_u64 first, pk
                               pkmi_extent_of(kind, (pkmi_u64)largest << 32));
 }
 
-static void survey_step(const void *work, uint64_t step) {
+PKMI_INLINE void survey_any(const void *work, uint64_t step) {
   const surveying *doing = work;
   pkmi_u64 end = pkmi_smaller((step + 1) * STEP_VALUES, doing->survey.rows * doing->survey.features);
   pkmi_extent extent = {0, 0};
@@ -43,6 +43,8 @@ static void survey_step(const void *work, uint64_t step) {
   pkmi_raise(doing->inverted_lowest, extent.inverted_lowest);
   pkmi_raise(doing->highest, extent.highest);
 }
+
+PKMI_AT_EACH_LEVEL(survey_step, (const void *work, uint64_t step), survey_any, (work, step))
 
 pkm_status pkmi_survey_on_cpu(const pkmi_call *call, const pkmi_survey *survey, pkmi_extent *found) {
   pkmi_u64 inverted_lowest = 0;
@@ -54,10 +56,22 @@ pkm_status pkmi_survey_on_cpu(const pkmi_call *call, const pkmi_survey *survey, 
   return PKM_OK;
 }
 
+static pkmi_extent sampled_value(const pkmi_survey *survey, pkmi_u64 i) {
+  pkmi_u64 fraction = i * 0x9E3779B97F4A7C15ULL;
+  return pkmi_extent_at(survey, (pkmi_u64)((__uint128_t)(survey->rows * survey->features) * fraction >> 64));
+}
+
 pkmi_extent pkmi_sample_extent(const pkmi_survey *survey) {
-  __uint128_t count = (__uint128_t)survey->rows * survey->features;
   pkmi_extent sampled = {0, 0};
-  for (pkmi_u64 i = 0, fraction = 0; i < SAMPLED_VALUES; i++, fraction += 0x9E3779B97F4A7C15ULL)
-    sampled = pkmi_join_extents(sampled, pkmi_extent_at(survey, (pkmi_u64)(count * fraction >> 64)));
+  for (pkmi_u64 i = 0; i < SAMPLED_VALUES; i++) sampled = pkmi_join_extents(sampled, sampled_value(survey, i));
   return sampled;
+}
+
+unsigned pkmi_sample_misses(const pkmi_survey *survey, unsigned lowest, unsigned count) {
+  unsigned misses = 0;
+  for (pkmi_u64 i = 0; i < SAMPLED_VALUES; i++) {
+    pkmi_extent value = sampled_value(survey, i);
+    misses += value.inverted_lowest && value.highest - lowest >= count;
+  }
+  return misses;
 }
