@@ -86,6 +86,17 @@ cc_test(
 )
 
 cc_test(
+    name = "settled_test",
+    srcs = ["settled_test.c"],
+    copts = C11,
+    linkopts = ["-Wl,--wrap=pkmi_select_chunk"],
+    deps = [
+        "//lib/cpu",
+        "//tests/support:scenario",
+    ],
+)
+
+cc_test(
     name = "stream_test",
     srcs = ["stream_test.c"],
     copts = C11,

@@ -117,6 +117,34 @@ def check_sums(rows: Rows, values: Any) -> Check:
     )
 
 
+def check_summary(rows: Rows) -> Check:
+    """For the count, sum, min and max of each cell, one after another."""
+    extremes, check_sum = np.full((2, CELLS), np.nan, "f4"), check_sums(rows, rows.f32)
+    np.fmin.at(extremes[0], rows.index, rows.f32)
+    np.fmax.at(extremes[1], rows.index, rows.f32)
+
+    def check(may_vary: bool, found: Any) -> bool:
+        parts = found.reshape(4, CELLS)
+        return (
+            np.array_equal(parts[0], rows.counts)
+            and check_sum(may_vary, parts[1] if may_vary else parts[1].astype("f4"))
+            and np.array_equal(parts[2:], extremes, equal_nan=True)
+        )
+
+    return check
+
+
+def summary(rows: Rows, threads: int) -> Any:
+    values = rows.f32
+    found = rows.by_pixel(threads).agg(a=("count", None), b=("sum", values), c=("min", values), d=("max", values))
+    return [found["a"], found["b"], found["c"][0], found["d"][0]]
+
+
+def arrays_of(found: Any) -> Any:
+    """Of one of Datashader's results, which for a summary has several."""
+    return [part.data for part in found.values()] if hasattr(found, "data_vars") else found.data
+
+
 class Job(NamedTuple):
     make_check: Callable[[Rows], Check]
     packmin: Callable[[Rows, int], Any]
@@ -152,6 +180,9 @@ JOBS = {
     "f32-sum-points": Job(
         lambda rows: check_sums(rows, rows.f32), lambda rows, threads: rows.by_pixel(threads).sum(rows.f32), ds.sum("v")
     ),
+    "summary-points": Job(
+        check_summary, summary, ds.summary(a=ds.count(), b=ds.sum("v"), c=ds.min("v"), d=ds.max("v"))
+    ),
     "argmin": Job(
         lambda rows: check_lowest(rows, 1),
         lambda rows, threads: rows.by_index(threads).min(rows.f32)[1],
@@ -175,13 +206,13 @@ JOBS = {
 def contenders(job: Job, cores: int) -> dict[str, Callable[[Rows], Any]]:
     def on_dask(rows: Rows) -> Any:
         with ThreadPoolExecutor(cores) as pool, dask.config.set(scheduler="threads", pool=pool):
-            return CANVAS.points(rows.partitions, "x", "y", job.datashader).data
+            return arrays_of(CANVAS.points(rows.partitions, "x", "y", job.datashader))
 
     found = {"packmin": lambda rows: job.packmin(rows, cores)}
     if cores == 1:
         found.update(job.on_one_core)
     if job.datashader and cores == 1:
-        found["datashader"] = lambda rows: CANVAS.points(rows.frame, "x", "y", job.datashader).data
+        found["datashader"] = lambda rows: arrays_of(CANVAS.points(rows.frame, "x", "y", job.datashader))
     if job.datashader and cores > 1:
         found["datashader-dask"] = on_dask
     return found

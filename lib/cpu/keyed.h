@@ -7,7 +7,7 @@
 #include "lib/plan/cpu.h"
 
 enum {
-  PKMI_PREFETCH_AHEAD = 24, /* rows: about one trip to the last-level cache */
+  PKMI_PREFETCH_AHEAD = 64, /* rows: about one trip to memory. On Zen 4, 24 is up to half as slow again */
   PKMI_TALLY_SHIFT = 11,
 };
 
@@ -49,6 +49,15 @@ PKMI_INLINE void pkmi_prefetch_upcoming(pkmi_upcoming upcoming, const void *valu
 
 /* Moves on to the tile's next chunk, or returns 0 at its end. The first call has a chunk whose `count` is 0. */
 int pkmi_read_chunk(const pkmi_source *source, pkmi_cpu_chunk *chunk);
+
+/* What a thread knows of a table under first or last. It starts as zero. */
+typedef struct {
+  pkmi_u64 cells, worst; /* so many cells, from the first on, have no word whose upper half is above this */
+} pkmi_settled;
+
+/* Whether every cell is known to beat all the rows of a tile that is about to be read. */
+int pkmi_is_settled(const pkmi_source *source, const pkmi_reducer *reducer, const pkmi_cpu_chunk *tile,
+                    pkmi_settled *known);
 
 void pkmi_select_chunk(const pkmi_source *source, const pkmi_reducer *reducer, const pkmi_cpu_chunk *chunk);
 

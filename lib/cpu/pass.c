@@ -57,7 +57,8 @@ static uint64_t tile_start(const pass *doing, uint64_t tile) {
   return reached ? pkmi_larger(pkmi_offset_at(source, reached - 1), source->first_row) - source->first_row : row;
 }
 
-static void reduce_tile(const pass *doing, uint64_t step, const pkmi_cpu_sums *sums, pkmi_tallies *tallies) {
+static void reduce_tile(const pass *doing, uint64_t step, const pkmi_cpu_sums *sums, pkmi_tallies *tallies,
+                        pkmi_settled *settled) {
   const pkmi_request *request = doing->request;
   uint64_t tile = pkmi_tile_at(doing->plan.order, step);
   pkmi_sorted_chunk *sorted = doing->plan.sharing == PKMI_CPU_EXCHANGE ? sorted_tile(doing, step) : NULL;
@@ -66,9 +67,12 @@ static void reduce_tile(const pass *doing, uint64_t step, const pkmi_cpu_sums *s
   chunk.tile_end = tile_start(doing, tile + 1);
   chunk.count = 0;
   chunk.is_alone = doing->plan.is_alone;
+  unsigned unsettled = 0;
+  for (unsigned i = 0; i < request->select_count; i++)
+    if (!pkmi_is_settled(&request->source, &request->selects[i], &chunk, &settled[i])) unsettled |= 1U << i;
   while (pkmi_read_chunk(&request->source, &chunk)) {
-    for (unsigned i = 0; i < request->select_count; i++)
-      pkmi_select_chunk(&request->source, &request->selects[i], &chunk);
+    for (unsigned left = unsettled; left; left &= left - 1)
+      pkmi_select_chunk(&request->source, &request->selects[__builtin_ctz(left)], &chunk);
     if (sorted) pkmi_sort_chunk(&chunk, request->accumulators->features, sorted++);
     for (unsigned i = 0; i < request->accumulator_count && !sorted; i++) {
       if (tallies) {
@@ -87,6 +91,7 @@ static void take_tiles(const void *work, uint64_t thread) {
   const pass *doing = work;
   uint64_t copy = doing->plan.sharing == PKMI_CPU_COPIES ? thread : 0;
   pkmi_cpu_sums sums[PKM_MAX_REDUCTIONS];
+  pkmi_settled settled[PKM_MAX_REDUCTIONS] = {{0, 0}};
   pkmi_tallies own;
   pkmi_tallies *tallies = doing->plan.sharing == PKMI_CPU_TALLIES ? memset(&own, 0, sizeof own) : NULL;
   for (unsigned i = 0; i < doing->request->accumulator_count; i++) {
@@ -98,7 +103,7 @@ static void take_tiles(const void *work, uint64_t thread) {
     }
   }
   for (uint64_t step; (step = __atomic_fetch_add(&doing->shared->next_step, 1, __ATOMIC_RELAXED)) < doing->end;)
-    reduce_tile(doing, step, sums, tallies);
+    reduce_tile(doing, step, sums, tallies, settled);
   if (tallies) pkmi_send_tallies(tallies);
 }
 

@@ -111,6 +111,11 @@ PKMI_INLINE size_t look(int mode, const selection *from, const pkmi_u64 *hi, siz
   return found;
 }
 
+/* Under first and last, no word of these rows has a smaller upper half. */
+PKMI_INLINE pkmi_u64 best_of_rows(int mode, int op, uint64_t first, uint64_t count) {
+  return pkmi_join(mode, op, 0, first + (pkmi_inverts(op) ? count - 1 : 0)).hi;
+}
+
 /* Most rows lose at a look. The rest are offered afterwards, so that no atomic stalls the looks. Under first and last,
  * the chunk's best row looks for them all, and the values are not read unless one survives. */
 PKMI_INLINE void offer_rows(int mode, const selection *from) {
@@ -123,7 +128,7 @@ PKMI_INLINE void offer_rows(int mode, const selection *from) {
   size_t survivor_count = 0;
   chunk_words words;
   if (pkmi_by_row(op)) {
-    pkmi_u64 best = pkmi_join(mode, op, 0, from->first_row + (pkmi_inverts(op) ? chunk->count - 1 : 0)).hi;
+    pkmi_u64 best = best_of_rows(mode, op, from->first_row, chunk->count);
     survivor_count = look(mode, from, &best, 0, survivors);
     if (survivor_count == 0) return;
   }
@@ -141,6 +146,26 @@ PKMI_INLINE void offer_rows(int mode, const selection *from) {
       pkmi_offer_to_cell(mode, select->locks != NULL, select, cell, word);
     }
   }
+}
+
+/* Slots only fall, so what was known stays true. A tile reads on for no longer than its looks would take. */
+int pkmi_is_settled(const pkmi_source *source, const pkmi_reducer *reducer, const pkmi_cpu_chunk *tile,
+                    pkmi_settled *known) {
+  const pkm_table *table = &reducer->select.table;
+  uint64_t rows = tile->tile_end - tile->first;
+  if (!pkmi_by_row(table->op) || rows == 0 || source->rows * reducer->features < reducer->cells) return 0;
+  int mode = pkmi_table_mode(table);
+  pkmi_u64 best = best_of_rows(mode, table->op, source->first_row + tile->first, rows);
+  pkmi_u64 end = pkmi_smaller(reducer->cells, known->cells + 4 * rows * reducer->features);
+  pkmi_settled now = *known;
+  for (; now.cells < end; now.cells++) {
+    const pkmi_u64 *last = pkmi_slot(mode, table->words, (now.cells + 1) * table->n - 1);
+    pkmi_u64 hi = pkmi_load_64(mode, last + (mode & PKMI_WIDE ? offsetof(pkm_wide, hi) / 8 : 0));
+    if (hi >= best) break;
+    now.worst = pkmi_larger(now.worst, hi);
+  }
+  *known = now;
+  return now.cells == reducer->cells && now.worst < best;
 }
 
 void pkmi_select_chunk(const pkmi_source *source, const pkmi_reducer *reducer, const pkmi_cpu_chunk *chunk) {
