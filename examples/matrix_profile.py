@@ -47,7 +47,8 @@ def on_gpu(series: Any, window: int) -> tuple[Any, Any]:
     columns = map(cuda.to_device, (series, windows.mean(axis=1), windows.std(axis=1) * math.sqrt(window)))
     table = packmin.Table(len(windows), np.float64, "min", device="cuda")
     walk_diagonals[len(windows) // 128 + 1, 128](table.words, *columns, window, nearest_gap_for(window))
-    return table.to("cpu").result()
+    distances, rows = table.to("cpu").result()
+    return distances, rows
 
 
 def by_brute_force(series: Any, window: int, starts: Any = slice(None)) -> tuple[Any, Any]:

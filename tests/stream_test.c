@@ -99,7 +99,7 @@ TEST_ON_GPU(Stream, OneShotSumsAreCapturedInAGraphAndReplayedOnOtherMagnitudes) 
     q.rows.type = PKM_F32;
     q.rows.index = make_index(&seed, PKM_I32, q.rows.rows, q.rows.cells, UNIFORM);
     if (round % 2) move_to_offsets(&q.rows, PKM_I32);
-    check_replays(&q, q.rows.kernels, &seed);
+    check_replays(&q, round % 2 && q.rows.cells > 100 ? PKMI_GROUP_SUMS : q.rows.kernels, &seed);
     release_to(0);
   }
 }

@@ -6,6 +6,9 @@
 #include "kernels/accumulate/block_table.cuh"
 #include "kernels/read/values.cuh"
 
+#ifndef VERY
+#define VERY 20
+#endif
 constexpr unsigned MOST_PROBES = 16;
 constexpr unsigned SEEN_SHIFT = 8;
 constexpr unsigned TALLY_SHIFT = 13;
@@ -52,6 +55,13 @@ static __device__ __noinline__ unsigned claim_entry(pkmi_u32 cell, Claim why) {
   return NO_TAG;
 }
 
+// The lanes of a run would all race for one entry, so the first of them claims it for the others.
+static __device__ __noinline__ unsigned claim_for_run(pkmi_u32 cell) {
+  unsigned peers = __match_any_sync(__activemask(), cell);
+  unsigned first = __ffs((int)peers) - 1;
+  return __shfl_sync(peers, lane() == first ? claim_entry(cell, IN_RUNS) : 0, (int)first);
+}
+
 // Each of these returns the rows that it found entries for, and gives them their places instead of their cells.
 template <class Raw>
 static PKMI_DEVICE unsigned find_crowded(Values<Raw> *chunk) {
@@ -78,7 +88,8 @@ static PKMI_DEVICE unsigned claim_entries(Values<Raw> *chunk, unsigned rows, Cla
   unsigned entry = NO_TAG;
   EACH_ROW(j) {
     if (!(rows >> j & 1)) continue;
-    if (chunk->cell[j] != cell) entry = claim_entry(chunk->cell[j], why);
+    if (chunk->cell[j] != cell)
+      entry = why == IN_RUNS ? claim_for_run(chunk->cell[j]) : claim_entry(chunk->cell[j], why);
     cell = entry == NO_TAG ? NO_TAG : chunk->cell[j];
     if (entry == NO_TAG) {
       rows &= ~(1U << j);
@@ -96,7 +107,7 @@ template <Reading READING, class Raw>
 static __device__ __noinline__ void sample_crowded(const pkmi_accumulation &step, const Reader &reader, pkmi_u64 tile,
                                                    unsigned *tallies) {
   constexpr int ROWS = Values<Raw>::ROWS;
-  constexpr unsigned CROWDED = 8, VERY_CROWDED = 20;
+  constexpr unsigned CROWDED = 8, VERY_CROWDED = VERY;
   Values<Raw> chunk = {};
   for (unsigned i = threadIdx.x; i < 1 << TALLY_SHIFT; i += PKMI_SWEEP_THREADS) tallies[i] = 0;
   read_values<READING>(reader, step.accumulator, tile + threadIdx.x / PKMI_LANES * PKMI_LANES * ROWS, &chunk);

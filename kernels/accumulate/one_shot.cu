@@ -53,8 +53,20 @@ static PKMI_DEVICE void decode(const pkmi_accumulator &accumulator, const pkmi_p
   pkmi_u64 cells = pkmi_smaller(planes.cells, accumulator.planes.cells - first);
   for (const pkmi_totals *totals = accumulator.totals; totals < accumulator.totals + accumulator.totals_count;
        totals++) {
-    for (pkmi_u64 cell = first_item(); cell < cells; cell += item_stride())
-      pkmi_decode_total(&planes, accumulator.values.type, cell, totals, first + cell, findings);
+    // The commonest results each get a loop in which the types and the op are constants.
+    auto decode_as = [&](pkm_type type, int op, pkm_type result_type) {
+      pkmi_totals known = {totals->values, totals->fill, result_type, op, totals->ddof};
+      for (pkmi_u64 cell = first_item(); cell < cells; cell += item_stride())
+        pkmi_decode_total(&planes, type, cell, &known, first + cell, findings);
+    };
+    bool is_f32 = accumulator.values.type == PKM_F32 && totals->type == PKM_F32;
+    if (is_f32 && totals->op == PKM_SUM) {
+      decode_as(PKM_F32, PKM_SUM, PKM_F32);
+    } else if (is_f32 && totals->op == PKM_MEAN) {
+      decode_as(PKM_F32, PKM_MEAN, PKM_F32);
+    } else {
+      decode_as(accumulator.values.type, totals->op, totals->type);
+    }
   }
 }
 

@@ -7,7 +7,7 @@
 #include "kernels/accumulate/leftovers.cuh"
 
 constexpr unsigned MOST_QUEUED = 64;
-constexpr unsigned QUEUED_BY_CHANCE = 8;  // more rows than this in a round have a crowded cell among them
+constexpr unsigned QUEUED_BY_CHANCE = 32;  // more rows than this in a round have a crowded cell among them
 
 // One for even rounds, and one for odd.
 static __shared__ struct {

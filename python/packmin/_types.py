@@ -50,7 +50,13 @@ def as_float64(array: Any) -> Any:
         array = (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
     if array.dtype.kind in "mM":
         return np.where(np.isnat(array), np.nan, array.view(np.int64))
-    return array.astype(np.float64, copy=False)
+    wide = array.astype(np.float64, copy=False)
+    if array.dtype == np.float32 and not isinstance(array, np.ndarray):  # CuPy's conversion flushes denormals
+        bits = array.view(np.int32)
+        wide = np.where(bits & 0x7F800000, wide, np.copysign((bits & 0x7FFFFF) * 2.0**-149, bits.astype(np.float64)))
+    if array.dtype in (np.float16, np.float32):  # each device has its own way to widen a NaN
+        wide = np.where(np.isnan(wide), np.nan, wide)
+    return wide
 
 
 def since_midnight(time: datetime.time) -> datetime.timedelta:

@@ -89,6 +89,15 @@ def test_values_that_need_no_rows_are_the_same_bytes(xp, selector, dtype):
     assert np.isnan(host(with_rows.data)).any()
 
 
+def test_denormals_and_empty_pixels_widen_alike_on_every_device(xp):
+    columns = {"x": [0.5, 1.5], "y": [0.5, 0.5], "v": np.array([-(2.0**-149), 2.0**-130], np.float32)}
+    source = {name: xp.asarray(column) for name, column in columns.items()}
+    canvas = Canvas(3, 1, (0, 3), (0, 1), strict=True)
+    expected = np.array([-(2.0**-149), 2.0**-130, np.nan]).tobytes()
+    for agg in (ds.min("v"), ds.sum("v"), ds.where(ds.max("x"), "v")):
+        assert host(canvas.points(source, "x", "y", agg).data).tobytes() == expected
+
+
 @pytest.mark.gpu
 def test_a_column_of_bfloat16_may_join_cupys():
     import torch
