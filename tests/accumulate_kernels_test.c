@@ -136,7 +136,7 @@ static const plan PLANS[] = {
     {"exchanged f32 in runs", EXCHANGE, PKM_F32, 200, MANY, ASKS(MEAN), .index = SHORT_RUNS},
     {"exchanged f64 in runs", EXCHANGE, PKM_F64, 200, MANY, ASKS(VAR), .index = SHORT_RUNS},
     {"exchanged f32 in passes", EXCHANGE | PASSES, PKM_F32, 3600, MANY, ASKS(VAR)},
-    {"exchanged f64 in passes, crowded", EXCHANGE | PASSES, PKM_F64, 3600, MANY, ASKS(VAR), .index = HOT},
+    {"exchanged f64 in passes, crowded", EXCHANGE | PASSES, PKM_F64, 5400, MANY * 2ULL, ASKS(VAR), .index = HOT},
     {"exchanged passes for every exponent", EXCHANGE | PASSES, PKM_F32, 2000, MANY, ASKS(SUM), .values = EVERY_EXPONENT},
     {"exchanged strays", EXCHANGE, PKM_F32, 500, MANY, ASKS(SUM), .values = STRAYS},
     {"exchanged, spoiled", EXCHANGE | SPOILED, PKM_F32, 1000, MANY, ASKS(MEAN), .values = OUTLIERS},

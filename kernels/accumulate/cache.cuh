@@ -6,9 +6,6 @@
 #include "kernels/accumulate/block_table.cuh"
 #include "kernels/read/values.cuh"
 
-#ifndef VERY
-#define VERY 20
-#endif
 constexpr unsigned MOST_PROBES = 16;
 constexpr unsigned SEEN_SHIFT = 8;
 constexpr unsigned TALLY_SHIFT = 13;
@@ -107,7 +104,7 @@ template <Reading READING, class Raw>
 static __device__ __noinline__ void sample_crowded(const pkmi_accumulation &step, const Reader &reader, pkmi_u64 tile,
                                                    unsigned *tallies) {
   constexpr int ROWS = Values<Raw>::ROWS;
-  constexpr unsigned CROWDED = 8, VERY_CROWDED = VERY;
+  constexpr unsigned CROWDED = 8, VERY_CROWDED = 20;
   Values<Raw> chunk = {};
   for (unsigned i = threadIdx.x; i < 1 << TALLY_SHIFT; i += PKMI_SWEEP_THREADS) tallies[i] = 0;
   read_values<READING>(reader, step.accumulator, tile + threadIdx.x / PKMI_LANES * PKMI_LANES * ROWS, &chunk);

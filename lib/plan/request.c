@@ -1,4 +1,4 @@
-/* The constants were measured on an H100, with the benchmark. */
+/* The constants for large calls were measured on an H100. Those for small ones are estimates. */
 #include "lib/plan/request.h"
 
 #include "lib/core/ops.h"
@@ -13,8 +13,8 @@ enum {
   VALUES_FOR_BLOCK_SUMS = 2, /* for each cell of each block: they repay clearing and flushing it */
   LEAST_BLOCK_VALUES = 1 << 13,
   LEAST_BUSY_BLOCKS = 32,
-  MOST_EXCHANGE_PASS_SHIFT = 2, /* twice as many passes are slower than an atomic for each row */
-  LEAST_GROUPED_FEATURES = 6,   /* grouping a row costs as much as adding five values to the planes */
+  MOST_BLOCK_PASS_SHIFT = 2,  /* L2 serves an atomic for each row in the time of six passes */
+  LEAST_GROUPED_FEATURES = 6, /* grouping a row costs as much as adding five values to the planes */
   LEAST_HEAVY_ROWS = 512,
   LEAVES_L1_ENOUGH = 195 << 10,
 };
@@ -118,11 +118,11 @@ static unsigned choose_kernel(const pkmi_gpu *gpu, int has_scratch, pkmi_accumul
       give_room(gpu, PKMI_OWNERS * PKMI_STAGED_BYTES(run_bytes_for(accumulator->values.type, step->block.select_bytes)),
                 &exchanged);
   int can_exchange = has_scratch && gpu->multiprocessors >= PKMI_OWNERS && may_exchange(&step->source, accumulator) &&
-                     exchange_shift <= MOST_EXCHANGE_PASS_SHIFT;
+                     exchange_shift <= PKMI_MOST_PASS_SHIFT;
 
   /* An exchange costs as much as two passes, or less if no values travel. */
   unsigned shift = give_room(gpu, 0, step);
-  unsigned most_shift = !can_exchange ? MOST_EXCHANGE_PASS_SHIFT : accumulator->values.type != PKM_NO_TYPE;
+  unsigned most_shift = !can_exchange ? MOST_BLOCK_PASS_SHIFT : accumulator->values.type != PKM_NO_TYPE;
   uint64_t repaid = values / (VALUES_FOR_BLOCK_SUMS * cells);
   uint64_t wanted = pkmi_smaller((uint64_t)gpu->multiprocessors, values / LEAST_BLOCK_VALUES);
   if (shift <= most_shift && repaid >= pkmi_smaller(wanted, LEAST_BUSY_BLOCKS)) {
