@@ -27,7 +27,8 @@ extern __shared__ uint4 dynamic_memory[];
 
 // Words, or their keys.
 static PKMI_DEVICE pkmi_u32 *select_entries(const pkmi_block_shape &shape, unsigned pitch, unsigned which) {
-  return (pkmi_u32 *)((char *)dynamic_memory + which * pitch * shape.select_bytes);
+  unsigned offset = which * pitch * shape.select_bytes;
+  return (pkmi_u32 *)((char *)dynamic_memory + offset);
 }
 
 static PKMI_DEVICE pkmi_u32 *count_entries(const pkmi_block_shape &shape, unsigned pitch) {
@@ -38,7 +39,7 @@ static PKMI_DEVICE unsigned idle_address() { return table.idle_address + 4 * lan
 
 // The limbs of the squares follow those of the sums.
 static PKMI_DEVICE pkmi_u32 *limb_entries(const pkmi_block_shape &shape, unsigned pitch) {
-  return count_entries(shape, pitch) + shape.has_counts * pitch;
+  return count_entries(shape, pitch) + (shape.has_counts ? pitch : 0);
 }
 
 // If the rows are counted beside the values, a count's upper half counts NaN.

@@ -107,7 +107,8 @@ static __device__ __noinline__ void sample_crowded(const pkmi_accumulation &step
   constexpr unsigned CROWDED = 8, VERY_CROWDED = 20;
   Values<Raw> chunk = {};
   for (unsigned i = threadIdx.x; i < 1 << TALLY_SHIFT; i += PKMI_SWEEP_THREADS) tallies[i] = 0;
-  read_values<READING>(reader, step.accumulator, tile + threadIdx.x / PKMI_LANES * PKMI_LANES * ROWS, &chunk);
+  unsigned within_tile = threadIdx.x / PKMI_LANES * PKMI_LANES * ROWS;
+  read_values<READING>(reader, step.accumulator, tile + within_tile, &chunk);
   if (is_in_runs(chunk)) chunk.alive = 0;
   __syncthreads();
   EACH_ROW(j)

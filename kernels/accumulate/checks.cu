@@ -1,7 +1,8 @@
 // Looks at a request's data before any table is written, so that a batch is applied whole or not at all.
 #include "kernels/accumulate/planes.cuh"
 
-constexpr unsigned MOST_BLOCKS = 4096;
+// Each block ends with an atomic or two on one word, so there are not many.
+static unsigned checking_blocks(pkmi_u64 items) { return (unsigned)pkmi_smaller(item_blocks(items), 4096); }
 
 static PKMI_DEVICE void refuse(const pkmi_refusals &to, pkmi_u64 why) {
   pkmi_raise(to.of_call, why);
@@ -15,8 +16,7 @@ static __global__ void check_offsets(const __grid_constant__ pkmi_source source,
 }
 
 cudaError_t pkmi_launch_check_offsets(const pkmi_source *source, pkmi_refusals refusals, cudaStream_t stream) {
-  return launch(check_offsets, min(item_blocks(source->index_limit + 1), MOST_BLOCKS), ITEM_THREADS, 0, stream, *source,
-                refusals);
+  return launch(check_offsets, checking_blocks(source->index_limit + 1), ITEM_THREADS, 0, stream, *source, refusals);
 }
 
 static __global__ void survey_values(const __grid_constant__ pkmi_survey survey, pkmi_extent *found,
@@ -34,6 +34,6 @@ static __global__ void survey_values(const __grid_constant__ pkmi_survey survey,
 
 cudaError_t pkmi_launch_survey(const pkmi_survey *survey, pkmi_extent *found, pkmi_window window,
                                pkmi_refusals refusals, cudaStream_t stream) {
-  unsigned blocks = min(item_blocks(survey->rows * survey->features), MOST_BLOCKS);
+  unsigned blocks = checking_blocks(survey->rows * survey->features);
   return launch(survey_values, blocks, ITEM_THREADS, 0, stream, *survey, found, window, refusals);
 }

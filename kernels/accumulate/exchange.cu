@@ -17,7 +17,7 @@ static PKMI_DEVICE void send(const pkmi_accumulation &step, const Readers &reade
   constexpr int ROWS = Values<Raw>::ROWS;
   Values<Raw> chunk;
   unsigned pass = table.pass;
-  pkmi_u64 start = tile + chunk_number * PKMI_LANES * ROWS;
+  pkmi_u64 start = tile + (pkmi_u64)chunk_number * PKMI_LANES * ROWS;
   if (!read_values<READING>(readers.of_pass[pass > 0], step.accumulator, start, &chunk)) return;
   unsigned pass_shift = table.layout.pass_shift;
   unsigned shift = PKMI_OWNER_SHIFT + pass_shift;
@@ -42,7 +42,7 @@ static PKMI_DEVICE void send(const pkmi_accumulation &step, const Readers &reade
   }
   if (left.unplaced) cached |= claim_entries(&chunk, left.unplaced, in_runs ? IN_RUNS : OVERFLOWED);
   left.unplaced &= ~cached;
-  if (__any_sync(ALL_LANES, cached)) {
+  if (__any_sync(ALL_LANES, cached != 0)) {
     if (in_runs) {
       add_rows<SELECT_BYTES, true>(step, chunk.cell, chunk.raw, cached, row_of, &left);
     } else {

@@ -145,6 +145,7 @@ static __device__ __noinline__ void add_to_digits(const pkmi_accumulation &step,
 
 static __device__ __noinline__ void decode_cell(const pkmi_accumulation &step, const pkmi_planes &planes, pkmi_u64 cell,
                                                 pkmi_u64 at) {
+  __builtin_assume(planes.counts && planes.specials && planes.digits);
   for (unsigned k = 0; k < step.accumulator.totals_count; k++) {
     pkmi_totals totals = step.accumulator.totals[k];
     __builtin_assume(!pkmi_has_squares(totals.op));
@@ -258,7 +259,7 @@ cudaError_t pkmi_launch_group_sums(const pkmi_accumulation *step, cudaStream_t s
       error = launch(kernel, (unsigned)pkmi_divide_up(threads, ITEM_THREADS), ITEM_THREADS, 0, stream, *step, listing);
   };
   bool has_vectors = accumulator->features % 4 == 0 &&
-                     (uintptr_t)accumulator->values.data % (4 * pkmi_type_bytes(accumulator->values.type)) == 0;
+                     (uintptr_t)accumulator->values.data % (4ULL * pkmi_type_bytes(accumulator->values.type)) == 0;
   run(has_vectors ? sum_light_groups<4> : sum_light_groups<1>, accumulator->planes.cells / (has_vectors ? 4 : 1));
   if (source->rows <= step->heavy_rows) return error;
   run(sum_heavy_groups, pkmi_divide_up(source->rows, PIECE_ROWS) * accumulator->features);

@@ -37,11 +37,11 @@ static __device__ __noinline__ void carry_on(const pkmi_accumulation &step, bool
   pkmi_u32 *entries =
       limb_entries(step.block, layout.pitch) + (is_square ? layout.sum_limbs * layout.pitch : 0) + place;
   for (; carry && limb < limbs; limb++)
-    carry = (int)(((long long)atomicAdd(&entries[limb * layout.pitch], (pkmi_u32)carry) + carry) >> 32);
+    carry = (int)(((long long)atomicAdd(&entries[(size_t)limb * layout.pitch], (pkmi_u32)carry) + carry) >> 32);
   if (!carry) return;
   unsigned position = (is_square ? 2 * layout.unit : layout.unit) + 32 * limbs;
   Spill spill = start_spill(is_square, cell_of_place(step.block, place), position);
-  spill.rest = carry * (1LL << position % 32);
+  spill.rest = (__int128)carry * (1LL << position % 32);
   finish_spill(step, &spill);
 }
 

@@ -118,7 +118,7 @@ cudaError_t pkmi_launch_close_planes(const pkmi_accumulation *step, cudaStream_t
   pkmi_u64 most = pkmi_smaller((pkmi_u64)CLOSING_BLOCKS_EACH * step->multiprocessors, PKMI_MOST_CLOSING_BLOCKS);
   // One block takes two items for each thread sooner than two blocks can wait for each other.
   unsigned blocks =
-      items <= 2 * CLOSING_THREADS ? 1 : (unsigned)pkmi_smaller(pkmi_divide_up(items, CLOSING_THREADS), most);
+      items <= 2ULL * CLOSING_THREADS ? 1 : (unsigned)pkmi_smaller(pkmi_divide_up(items, CLOSING_THREADS), most);
   return (blocks > 1 && may_add ? launch_together<pkmi_accumulation>
                                 : launch<pkmi_accumulation>)(close_planes, blocks, CLOSING_THREADS, 0, stream, *step);
 }

@@ -133,10 +133,10 @@ static PKMI_DEVICE void load_records(unsigned thread, pkmi_ring *ring, unsigned 
     int rest = (int)(length - thread % TEAM_LANES * AT_ONCE - done);
     records->alive |= (__funnelshift_lc(~0U, 0, max(rest, 0)) & ((1U << AT_ONCE) - 1)) << i * AT_ONCE;
     if (rest <= 0) continue;
-    records->places.loaded[i] = __ldcg((const Shorts *)(shorts + 2 * done));
+    records->places.loaded[i] = __ldcg((const Shorts *)(shorts + 2ULL * done));
     if (Layout::VALUE_BYTES)
-      records->values.loaded[i] = __ldcg((const uint4 *)(values + Layout::VALUES + Layout::VALUE_BYTES * done));
-    if (Layout::HAS_ROWS) records->rows.loaded[i] = __ldcg((const Shorts *)(shorts + Layout::ROWS + 2 * done));
+      records->values.loaded[i] = __ldcg((const uint4 *)(values + Layout::VALUES + (size_t)Layout::VALUE_BYTES * done));
+    if (Layout::HAS_ROWS) records->rows.loaded[i] = __ldcg((const Shorts *)(shorts + Layout::ROWS + 2ULL * done));
   }
 }
 
@@ -145,7 +145,7 @@ static PKMI_DEVICE void add_records(const pkmi_accumulation &step, const Records
                                     pkmi_u32 first_row) {
   auto half = [](const pkmi_u32 *pairs, int j) { return j % 2 ? pairs[j / 2] >> 16 : pairs[j / 2] & 0xFFFF; };
   auto row_of = [&](int j) { return first_row + half(records.rows.pairs, j); };
-  if (!__any_sync(ALL_LANES, records.alive)) return;
+  if (!__any_sync(ALL_LANES, records.alive != 0)) return;
   unsigned place[ROWS];
   EACH_ROW(j) place[j] = half(records.places.pairs, j);
   Leftovers left = {};

@@ -25,7 +25,7 @@ static PKMI_DEVICE unsigned read_offsets(const pkmi_source &source, pkmi_u64 fir
   pkmi_u64 start = first - lane();
   bool is_refused = pkmi_is_refused(&source);
   pkmi_u32 least = is_refused ? 0 : warp_offsets_reached(&source, start, 0, cells / PKMI_LANES + 1);
-  pkmi_u32 most = is_refused ? 0 : warp_offsets_reached(&source, start + ROWS * PKMI_LANES - 1, least, 1);
+  pkmi_u32 most = is_refused ? 0 : warp_offsets_reached(&source, start + (pkmi_u64)ROWS * PKMI_LANES - 1, least, 1);
   unsigned dropped = 0;
 #pragma unroll
   for (int j = 0; j < ROWS; j++) {

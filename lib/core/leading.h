@@ -77,6 +77,7 @@ PKMI_INLINE pkmi_leading pkmi_leading_of(pkmi_digits digits, int unit) {
 /* One digit of a long division. The divisor's top bit is set, so the guess is at most 2 too high. A GPU's own division
  * of 128 bits would take one bit at a time. */
 PKMI_INLINE pkmi_u32 pkmi_divide_digit(pkmi_u64 *remainder, pkmi_u32 next, pkmi_u64 divisor) {
+  /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): it cannot see that the top bit is set */
   pkmi_u32 digit = (pkmi_u32)pkmi_smaller(*remainder / (divisor >> 32), 0xFFFFFFFFU);
   __int128_t left = (__int128_t)(((__uint128_t)*remainder << 32 | next) - (__uint128_t)digit * divisor);
   /* nvcc 13.0 crashes on the plainer loop, which runs while left < 0. */
