@@ -90,8 +90,11 @@ bool enter_gpu(int number, bool *pushed) {
   TRY(gpu && (gpu->primary_context || CUDA(cuDevicePrimaryCtxRetain, &gpu->primary_context, number)));
   TRY(CUDA(cuCtxGetCurrent, &current));
   if (current == gpu->primary_context) return true;
-  *pushed = CUDA(cuCtxPushCurrent_v2, gpu->primary_context);
-  return *pushed;
+  TRY(CUDA(cuCtxPushCurrent_v2, gpu->primary_context));
+  /* A thread with no context is on GPU 0, and keeps that one's, as under the runtime. CuPy makes sure of a context only
+   * once in each thread, and would not notice that it had gone. */
+  *pushed = current || number != 0;
+  return true;
 }
 
 bool leave_gpu(void) {

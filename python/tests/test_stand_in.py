@@ -49,7 +49,7 @@ with packmin._native.working_on(None, on(0)[0]):
 say(cupy.driver.stand_in_gpu())
 """)
     refusal = "index is on cuda:0, but the other arrays are on cuda:1"
-    assert printed == ["retain gpu 1", *one_shot(1, 1), refusal, "[1] 1 0", "-1"]
+    assert printed == ["retain gpu 1", *one_shot(1, 1), refusal, "[1] 1 0", "0"]
 
 
 def test_a_call_waits_only_to_check_the_index_and_asks_once_for_what_is_fixed(lines_of):

@@ -1,5 +1,7 @@
 """A slow producer on a side stream makes row 1 the winner. Anything that does not wait for it finds row 0."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -165,3 +167,17 @@ def test_sums_are_captured_in_a_graph():
     graph.replay()
     graph.replay()
     assert (mean.tolist(), table.result().tolist()) == ([3], [12])
+
+
+def test_cupy_keeps_its_context_in_a_thread_whose_first_kernel_ran_within_a_call():
+    import cupy
+
+    def add_twice(array):
+        with packmin._native.working_on(None, array):
+            array += 1
+        array += 1
+        return array
+
+    array = add_twice(cupy.zeros(1))
+    with ThreadPoolExecutor(1) as threads:
+        assert threads.submit(add_twice, array).result().tolist() == [4]
