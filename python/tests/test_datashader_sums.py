@@ -195,14 +195,20 @@ def test_many_points_on_a_gpu_give_the_cpus_bytes(side):
 
 def test_a_stand_in_gpu_gets_one_request_and_is_not_waited_for(lines_of):  # noqa: F811
     printed = lines_of("""
+import functools
 sys.modules["cupy"] = None  # Datashader would want more of it
 import dask.array as da, datashader as ds
 sys.modules["cupy"] = cupy
 from packmin.datashader import Canvas
 for name in ("dtype", "shape", "ndim"):  # enough for xarray and Dask to hold it
     setattr(cupy.ndarray, name, property(lambda self, name=name: getattr(self.host, name)))
-cupy.ndarray.__array_function__ = cupy.ndarray.__array_ufunc__ = lambda *_: NotImplemented
-cupy.ndarray.astype = lambda self, dtype, copy: cupy.asarray(self.host.astype(dtype))
+def by_numpy(function, *arguments, **options):
+    return cupy.asarray(function(*(getattr(each, "host", each) for each in arguments), **options))
+cupy.ndarray.__array_function__ = lambda self, function, types, arguments, options: by_numpy(function, *arguments)
+cupy.ndarray.__array_ufunc__ = lambda self, function, method, *arguments: by_numpy(function, *arguments)
+for name in ("astype", "view", "__and__", "__mul__"):  # enough to widen a result
+    setattr(cupy.ndarray, name, functools.partialmethod(lambda self, name, *arguments, **options:
+        by_numpy(getattr(np.ndarray, name), self, *arguments, **options), name))
 columns = {"x": np.float32([0, 0, 1]), "y": np.zeros(3), "v": np.float32([1, 2, np.nan])}
 on_gpu = {name: cupy.asarray(column) for name, column in columns.items()}
 canvas = Canvas(2, 1, x_range=(0, 1), y_range=(0, 1), strict=True)
