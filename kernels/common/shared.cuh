@@ -19,6 +19,12 @@ static PKMI_DEVICE void add_one_at(unsigned address) {
   asm volatile("red.shared.add.u32 [%0], 1;" ::"r"(address) : "memory");
 }
 
+static PKMI_DEVICE void add_one_if(bool condition, unsigned address) {
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p red.shared.add.u32 [%1], 1; }" ::"r"((unsigned)condition),
+               "r"(address)
+               : "memory");
+}
+
 static PKMI_DEVICE void lower_at(unsigned address, pkmi_u32 value) {
   asm volatile("red.shared.min.u32 [%0], %1;" ::"r"(address), "r"(value) : "memory");
 }

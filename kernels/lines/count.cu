@@ -12,10 +12,12 @@ struct CountingInk : Feature {
     return !values.type || !pkmi_is_nan(pkmi_type_kind(values.type), pkmi_value_bits(values.type, raw_at(row)));
   }
 
-  template <class Cell>
-  PKMI_DEVICE void plot(bool is_on, Paint, bool is_inside, unsigned place, Cell cell) const {
-    if (is_on && is_inside) add_one_at(shared_address(window_counts) + place * 4);
-    if (is_on && !is_inside) pkmi_add_64(&counts[cell_for(cell())], 1);
+  PKMI_DEVICE void plot_place(bool is_on, Paint, unsigned place) const {
+    add_one_if(is_on, shared_address(window_counts) + place * 4);
+  }
+
+  PKMI_DEVICE void plot_cell(bool is_on, Paint, pkmi_u64 cell) const {
+    if (is_on) pkmi_add_64(&counts[cell_for(cell)], 1);
   }
 
   PKMI_DEVICE void flush() const {}

@@ -1,13 +1,14 @@
 // Draws lines for any reducer. L2 serves too few atomics for every pixel to go to the table, so a block keeps a window
 // of the canvas in shared memory, in one of two ways. A sample of the strokes chooses, alike in every block:
 //
-// - Short strokes: blocks share the segments. A window follows the block's own, and other pixels go to the table.
+// - Short strokes: blocks share the segments. A window follows the block's own, and other strokes go to the table.
 // - Long strokes: windows tile the canvas. Each has blocks that read all the segments, and draw only its part of them.
 //
 // A reducer is an Ink, whose functions the whole warp calls together, except for the first:
 //
 //   bool dip(row, Paint *)           what a row draws with; false if it draws nothing
-//   void plot(is_on, paint, is_inside, place, cell)   at `place` in the window, or else in the source's `cell()`
+//   void plot_place(is_on, paint, place)   in the window
+//   void plot_cell(is_on, paint, cell)     in one of the source's cells, which may be under the window too
 //   void flush()                     sends on what the warp has put off, after which the Ink may be copied
 //   void open(), close()             the window, with the whole block, between barriers
 #ifndef KERNELS_LINES_DRAW_CUH
@@ -15,8 +16,8 @@
 
 #include "kernels/lines/segments.cuh"
 
-constexpr unsigned ROUND_STEPS = 16;              // a window may move after so many
-constexpr unsigned MOST_WINDOW_ROUNDS = 1 << 15;  // their segments cannot overflow a 32-bit count
+constexpr unsigned ROUND_STEPS = 64;  // a window may move after so many; at 16, sampling took a sixth of the time
+constexpr unsigned MOST_WINDOW_ROUNDS = 1 << 13;  // their segments cannot overflow a 32-bit count
 constexpr unsigned LEAST_SHARED_PIXELS = 16;
 constexpr unsigned PIXELS_FOR_A_TILE = 2;  // a stroke that is this long for each tile repays being read for them all
 
@@ -59,29 +60,37 @@ static PKMI_DEVICE bool dip(const pkmi_source &source, const Ink &ink, pkmi_u64 
   return category != PKMI_NO_CELL && ink.dip(row, paint);
 }
 
-template <class Ink>
-static PKMI_DEVICE void plot(const pkmi_source &source, Ink &ink, bool is_on, Paint paint, pkmi_u32 x, pkmi_u32 y) {
-  unsigned place = ((y - window.y) * window.width + x - window.x) * (unsigned)source.index_limit + paint.category;
-  ink.plot(is_on, paint, is_in_window(x, y), place, [&] { return cell_at(source, x, y, paint.category); });
+// Pixels are numbered as the window's places if they ARE_INSIDE it, and otherwise as the source's cells.
+template <bool ARE_INSIDE>
+struct Numbering {
+  pkmi_u32 x_unit;
+  pkmi_u64 y_unit, origin;
+
+  PKMI_DEVICE explicit Numbering(const pkmi_source &source)
+      : x_unit((pkmi_u32)source.index_limit),
+        y_unit((pkmi_u64)(ARE_INSIDE ? window.width : source.x.axis.pixels) * x_unit),
+        origin(ARE_INSIDE ? window.x * x_unit + window.y * y_unit : 0) {}
+};
+
+template <bool ARE_INSIDE, class Ink>
+static PKMI_DEVICE void plot(Ink &ink, bool is_on, Paint paint, pkmi_u64 at) {
+  if (ARE_INSIDE) {
+    ink.plot_place(is_on, paint, (unsigned)at);
+  } else {
+    ink.plot_cell(is_on, paint, at);
+  }
 }
 
-// If the steps ARE_INSIDE the window, the pen counts its places, and otherwise x and y.
 template <bool ARE_INSIDE, pkmi_u32 STRIDE, class Ink>
 static PKMI_DEVICE void walk(const pkmi_source &source, Ink &ink, pkmi_stroke stroke, pkmi_steps steps, Paint paint) {
-  pkmi_u32 x_unit = (pkmi_u32)source.index_limit, y_unit = window.width * x_unit;
-  pkmi_pen pen =
-      pkmi_pen_at(&source, stroke, ARE_INSIDE ? x_unit : 1, ARE_INSIDE ? y_unit : 1ULL << 32, steps.first, STRIDE);
-  if (ARE_INSIDE) pen.at += paint.category - window.x * x_unit - window.y * y_unit;
+  Numbering<ARE_INSIDE> by(source);
+  pkmi_pen pen = pkmi_pen_at(&source, stroke, by.x_unit, by.y_unit, steps.first, STRIDE);
+  pen.at += paint.category - by.origin;
   int left = (int)(steps.end - steps.first);
 #pragma unroll 1
   for (int most = (int)~warp_min(~(unsigned)max(left, 0)); most > 0;
-       most -= STRIDE, left -= STRIDE, pkmi_move_pen(&pen)) {
-    if (ARE_INSIDE) {
-      ink.plot(left > 0, paint, true, (unsigned)pen.at, [] { return 0ULL; });
-    } else {
-      plot(source, ink, left > 0, paint, (pkmi_u32)pen.at, (pkmi_u32)(pen.at >> 32));
-    }
-  }
+       most -= STRIDE, left -= STRIDE, pkmi_move_pen(&pen))
+    plot<ARE_INSIDE>(ink, left > 0, paint, pen.at);
 }
 
 static PKMI_DEVICE pkmi_steps steps_in_window(const pkmi_source &source, pkmi_stroke stroke) {
@@ -106,19 +115,38 @@ static PKMI_DEVICE void draw_strokes(const pkmi_source &source, Ink &ink, pkmi_s
   if (__any_sync(ALL_LANES, pixels > LEAST_SHARED_PIXELS))
     shared = __ballot_sync(ALL_LANES, pixels > LEAST_SHARED_PIXELS + min(warp_sum(pixels / 16), 1024));
   bool is_own = is_on && !(shared >> lane() & 1);
-  pkmi_steps own = {steps.first, is_own ? steps.end : 0};
-  bool is_inside = is_in_window(stroke.x, stroke.y) & is_in_window(stroke.x + stroke.dx, stroke.y + stroke.dy);
-  if (IS_TILED || __all_sync(ALL_LANES, is_inside | !is_own)) {
-    walk<true, 1>(source, ink, stroke, own, paint);
-  } else {
-    walk<false, 1>(source, ink, stroke, own, paint);
-  }
+  bool is_inside =
+      IS_TILED || (is_in_window(stroke.x, stroke.y) & is_in_window(stroke.x + stroke.dx, stroke.y + stroke.dy));
+  if (__any_sync(ALL_LANES, is_own && is_inside))
+    walk<true, 1>(source, ink, stroke, {steps.first, is_own && is_inside ? steps.end : 0}, paint);
+  if (!IS_TILED && __any_sync(ALL_LANES, is_own && !is_inside))
+    walk<false, 1>(source, ink, stroke, {steps.first, is_own && !is_inside ? steps.end : 0}, paint);
   for (; shared; shared &= shared - 1) {
     auto theirs = [&](auto mine) { return __shfl_sync(ALL_LANES, mine, __ffs((int)shared) - 1); };
-    walk<IS_TILED, PKMI_LANES>(source, ink,
-                               {theirs(stroke.x), theirs(stroke.y), theirs(stroke.dx), theirs(stroke.dy), 0},
-                               {theirs(steps.first) + lane(), theirs(steps.end)},
-                               {theirs(paint.payload), theirs(paint.key), theirs(paint.category)});
+    pkmi_stroke whole = {theirs(stroke.x), theirs(stroke.y), theirs(stroke.dx), theirs(stroke.dy), 0};
+    pkmi_steps part = {theirs(steps.first) + lane(), theirs(steps.end)};
+    Paint alike = {theirs(paint.payload), theirs(paint.key), theirs(paint.category)};
+    if (IS_TILED || theirs((int)is_inside)) {
+      walk<true, PKMI_LANES>(source, ink, whole, part, alike);
+    } else {
+      walk<false, PKMI_LANES>(source, ink, whole, part, alike);
+    }
+  }
+}
+
+// Every hop draws its last pixel, and most draw no other, which then needs no pen.
+template <bool ARE_INSIDE, class Ink>
+static PKMI_DEVICE void walk_hops(const pkmi_source &source, Ink &ink, Hops hops, pkmi_u64 row, bool is_on) {
+  if (!__any_sync(ALL_LANES, is_on)) return;
+#pragma unroll 1
+  for (int i = 0; i < PKMI_STRIP_SEGMENTS; i++, row += source.lines.are_tracks) {
+    pkmi_stroke stroke = hops.take();
+    Paint paint = {};
+    bool draws = is_on && dip(source, ink, row, &paint);
+    Numbering<ARE_INSIDE> by(source);
+    plot<ARE_INSIDE>(ink, draws, paint, (pkmi_u64)hops.x * by.x_unit + hops.y * by.y_unit + paint.category - by.origin);
+    pkmi_u32 length = draws ? pkmi_length_of(stroke) : 0;
+    if (__any_sync(ALL_LANES, length > 1)) walk<ARE_INSIDE, 1>(source, ink, stroke, {1, length}, paint);
   }
 }
 
@@ -135,10 +163,10 @@ static PKMI_DEVICE void draw_round(const pkmi_source &source, const pkmi_drawing
                                    pkmi_u64 first, unsigned count) {
   pkmi_u64 outer = first / steps.inner, inner = first % steps.inner;
   auto take = [&](pkmi_stroke stroke, pkmi_u64 row) { draw_strokes<IS_TILED>(source, ink, stroke, row); };
-  auto take_pixel = [&](pkmi_u32 x, pkmi_u32 y, pkmi_u64 row) {
-    Paint paint = {};
-    bool is_on = (!IS_TILED || is_in_window(x, y)) && dip(source, ink, row, &paint);
-    plot(source, ink, is_on, paint, x, y);
+  auto take_hops = [&](Hops hops, pkmi_u64 row, uint2 least, uint2 most) {
+    bool is_inside = is_in_window(least.x, least.y) & is_in_window(most.x, most.y);
+    walk_hops<true>(source, ink, hops, row, is_inside);
+    walk_hops<false>(source, ink, hops, row, !is_inside);
   };
 #pragma unroll 1
   for (; count; count--) {
@@ -146,7 +174,7 @@ static PKMI_DEVICE void draw_round(const pkmi_source &source, const pkmi_drawing
     if (++inner == steps.inner) inner = 0, outer++;
     if (!IS_TILED && count > 1) prefetch_strip(source, strip_at(source, plan, steps, outer, inner));
     if (strip.segments && source.lines.are_tracks) ink.prefetch_row(strip.vertex - source.lines.first);
-    unsigned left_out = for_each_whole_stroke(source, strip, take, take_pixel);
+    unsigned left_out = for_each_whole_stroke<!IS_TILED>(source, strip, take, take_hops);
     if (__builtin_expect(__any_sync(ALL_LANES, (int)left_out), 0)) {
       ink.flush();
       draw_clipped<IS_TILED>(source, ink, strip, left_out);
@@ -181,7 +209,7 @@ static __device__ __noinline__ bool are_long(const pkmi_source &source, const pk
 }
 
 // The window for a round: the one that the block has if that holds a sample of the round's strokes, and otherwise one
-// in their shape, around their middle.
+// in their shape, around their middle, or none.
 static __device__ __noinline__ Window follow(const pkmi_source &source, const pkmi_drawing &plan, const Steps &steps,
                                              pkmi_u64 first, unsigned count) {
   Window held = window;
@@ -197,6 +225,7 @@ static __device__ __noinline__ Window follow(const pkmi_source &source, const pk
                        seen.y + seen.height <= held.y + held.height))
     return held;
   pkmi_u32 room = plan.window_pixels;
+  if (plan.needs_every_stroke && (pkmi_u64)seen.width * seen.height > room) return Window{};
   pkmi_u32 height = (pkmi_u32)sqrtf((float)room * (float)seen.height / (float)seen.width);
   pkmi_u32 width = min(all_x, room / min(min(max(height, 1U), all_y), room));
   height = min(all_y, room / width);

@@ -139,34 +139,57 @@ static PKMI_DEVICE pkmi_u64 row_of(const pkmi_source &source, pkmi_u64 line, pkm
   return lines.are_tracks ? vertex - lines.first : line;
 }
 
-// Whether each of a whole strip's segments draws just its last pixel, as most of a long track's do.
-static PKMI_DEVICE bool is_calm(const Codes &x, const Codes &y) {
-  pkmi_u32 codes = x.of[0] | y.of[0] | x.of[1] | y.of[1], widest = 0;
-#pragma unroll
-  for (int i = 2; i < STRIP_VERTICES; i++) {
-    codes |= x.of[i] | y.of[i];
-    widest = max(widest, max(x.of[i] - x.of[i - 1] + 1, y.of[i] - y.of[i - 1] + 1));
+// A whole strip of short segments inside the canvas, none of which starts a line. Most of a long track's are such, and
+// they take a third of the registers in this form.
+struct Hops {
+  pkmi_u32 x, y;
+  pkmi_u32 dxs, dys;  // a signed byte for each
+
+  PKMI_DEVICE pkmi_stroke take() {
+    int dx = (signed char)dxs, dy = (signed char)dys;
+    pkmi_stroke stroke = {x, y, dx, dy, 1};
+    *this = {x + dx, y + dy, dxs >> 8, dys >> 8};
+    return stroke;
   }
-  return codes < PKMI_UNSURE && widest <= 2;
-}
+};
+
+static_assert(PKMI_STRIP_SEGMENTS <= sizeof(pkmi_u32), "a strip's hops fit a word");
+
+constexpr unsigned MOST_HOP_SPAN = 48;  // of a strip, in pixels along an axis. It is well within a signed byte
+
+// One coordinate of a strip: the range of its codes, and their differences as Hops has them.
+struct Span {
+  pkmi_u32 least, most, deltas;
+
+  PKMI_DEVICE explicit Span(const Codes &codes) : least(codes.of[1]), most(codes.of[1]), deltas(0) {
+#pragma unroll
+    for (int i = 2; i < STRIP_VERTICES; i++) {
+      least = min(least, codes.of[i]);
+      most = max(most, codes.of[i]);
+      deltas = __byte_perm(deltas, codes.of[i] - codes.of[i - 1], 0x4321);
+    }
+  }
+};
 
 // For segment i of a strip: it may be clipped; and it starts its line.
 constexpr unsigned MAY_BE_CLIPPED = 1, STARTS = 1 << PKMI_STRIP_SEGMENTS;
 
 // Calls take(stroke, row) for each of a strip's segments, with the whole warp, as often as any lane needs. Those that
-// may be clipped, which takes many registers, are left out, and have their bits in the result. If every strip is calm,
-// it calls take_pixel(x, y, row) instead.
-template <class Take, class TakePixel>
+// may be clipped, which takes many registers, are left out, and have their bits in the result. If every strip is hops,
+// it calls take_hops(hops, row, least, most) instead, with the corners of their box.
+template <bool MAY_HOP, class Take, class TakeHops>
 static PKMI_DEVICE unsigned for_each_whole_stroke(const pkmi_source &source, const Strip &strip, Take take,
-                                                  TakePixel take_pixel) {
+                                                  TakeHops take_hops) {
   const pkmi_lines &lines = source.lines;
   Codes x, y;
   read_codes(source, strip, &x, &y);
   pkmi_u64 row = strip.segments ? row_of(source, strip.line, strip.vertex) : 0;
-  if (!lines.offsets.type && __all_sync(ALL_LANES, is_calm(x, y))) {
-#pragma unroll 1
-    for (int i = 0; i < PKMI_STRIP_SEGMENTS; i++, row += lines.are_tracks, x.shift_in(0), y.shift_in(0))
-      take_pixel(x.of[2], y.of[2], row);
+  Span across(x), down(y);
+  bool are_hops = (x.of[0] | y.of[0] | across.most | down.most) < PKMI_UNSURE &&
+                  max(across.most - across.least, down.most - down.least) <= MOST_HOP_SPAN;
+  if (MAY_HOP && !lines.offsets.type && __all_sync(ALL_LANES, are_hops)) {
+    take_hops(Hops{x.of[1], y.of[1], across.deltas, down.deltas}, row, {across.least, down.least},
+              {across.most, down.most});
     return 0;
   }
   unsigned left_out = 0;

@@ -1,5 +1,5 @@
-// Selects from lines. A window holds a 32-bit bound for each cell, which culls the pixels that are sure to lose. The
-// survivors wait in a queue until a warp has enough to take to the table together.
+// Selects from lines. A window holds a 32-bit bound for each cell, which culls the pixels that are sure to lose.
+// Outside it, a look at the table does. The survivors wait in a queue until a warp has enough to offer together.
 #include "kernels/common/shared.cuh"
 #include "kernels/lines/draw.cuh"
 
@@ -66,21 +66,35 @@ struct SelectingInk : Feature {
     return !pkm_wide_is_empty(word);
   }
 
+  // From the upper half alone of a wide word.
+  PKMI_DEVICE pkmi_u32 table_bound(pkmi_u64 cell) const {
+    const pkmi_select &select = job.reducer.select;
+    auto *last = (const pkmi_u64 *)pkmi_slot(MODE, select.table.words, (cell_for(cell) + 1) * select.table.n - 1);
+    return key_of<MODE>(job, pkmi_lift(pkmi_load_64(0, last + (MODE & PKMI_WIDE))));
+  }
+
   // Where a cell keeps one word, a survivor is itself a bound, which the rest of the warp must beat too.
-  template <class Cell>
-  PKMI_DEVICE void plot(bool is_on, Paint paint, bool is_inside, unsigned place, Cell cell) {
-    auto passes = [&] { return is_on && (!is_inside || paint.key <= bounds()[place]); };
+  PKMI_DEVICE void plot_place(bool is_on, Paint paint, unsigned place) {
+    auto passes = [&] { return is_on && paint.key <= bounds()[place]; };
     is_on = passes();
     if (!__any_sync(ALL_LANES, is_on)) return;
     if (job.reducer.select.table.n == 1) {
-      if (is_on && is_inside) lower_at(shared_address((void *)&bounds()[place]), paint.key);
+      if (is_on) lower_at(shared_address((void *)&bounds()[place]), paint.key);
       __syncwarp();
       is_on = passes();
     }
+    queue(is_on, {place, paint.payload});
+  }
+
+  PKMI_DEVICE void plot_cell(bool is_on, Paint paint, pkmi_u64 cell) {
+    is_on = is_on && paint.key <= table_bound(cell);
+    if (__any_sync(ALL_LANES, is_on)) queue(is_on, {OUTSIDE + cell, paint.payload});
+  }
+
+  PKMI_DEVICE void queue(bool is_on, Survivor survivor) {
     unsigned lanes = __ballot_sync(ALL_LANES, is_on);
     if (__builtin_expect(queued + __popc(lanes) > PKMI_LANES, 0)) flush();
-    unsigned at = threadIdx.x - lane() + queued + __popc(lanes & ~(ALL_LANES << lane()));
-    if (is_on) survivors[at] = {is_inside ? place : OUTSIDE + cell(), paint.payload};
+    if (is_on) survivors[threadIdx.x - lane() + queued + __popc(lanes & ~(ALL_LANES << lane()))] = survivor;
     queued += __popc(lanes);
   }
 

@@ -13,9 +13,10 @@ struct SummingInk : Feature {
     return true;
   }
 
-  template <class Cell>
-  PKMI_DEVICE void plot(bool is_on, Paint paint, bool, unsigned, Cell cell) const {
-    pkmi_u64 own = cell_for(cell()) - first_cell;
+  PKMI_DEVICE void plot_place(bool, Paint, unsigned) const {}
+
+  PKMI_DEVICE void plot_cell(bool is_on, Paint paint, pkmi_u64 cell) const {
+    pkmi_u64 own = cell_for(cell) - first_cell;
     if (is_on && own < planes.cells) add_to_planes(planes, own, pkmi_type_kind(values.type), paint.payload);
   }
 

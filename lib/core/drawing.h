@@ -19,6 +19,7 @@ typedef struct {
   int is_by_vertex;     /* the next step has other lines at the same vertices, and not the same lines further on */
   /* A window is a rectangle of the canvas that a block keeps in shared memory, at 32 bits for each cell. */
   unsigned window_pixels;
+  int needs_every_stroke;           /* of a round: new bounds cull too little to repay a window that holds only some */
   unsigned tile_width, tile_height; /* of windows that tile the canvas */
   pkmi_u64 tiles;                   /* 0 if there are no windows */
 } pkmi_drawing;

@@ -10,8 +10,10 @@ enum {
   BAND_CELLS = 1 << 16,            /* that stay in a core's cache */
   LEAST_BANDED_LENGTH = 16,        /* shorter strokes do not repay one thread's sorting */
   ACROSS_SEGMENTS = 16,            /* of each line, in a tile that is read a vertex at a time */
-  BLOCKS_FOR_A_MULTIPROCESSOR = 4, /* one at a time: the later ones even out the load */
+  BLOCKS_FOR_A_MULTIPROCESSOR = 6, /* one at a time: the later ones even out the load */
   LEAST_GROUPED_LINES = 256,
+  MOST_MOVING_BOUNDS =
+      28 << 10, /* more leave too little L1 for a selection's spilled registers: 15% slower on tracks */
 };
 
 /* Whether the next line is nearer in memory than the next vertex. A shared coordinate has no say. */
@@ -115,8 +117,11 @@ pkmi_drawing pkmi_plan_drawing(const pkmi_source *source, const pkmi_gpu *gpu, p
   if (kernel != PKMI_SUM_LINES) {
     unsigned queue_bytes = kernel == PKMI_SELECT_LINES ? PKMI_LINE_QUEUE_BYTES : 0;
     pkmi_u64 places = (plan.shared_limit - queue_bytes) / sizeof(pkmi_u32);
-    plan.window_pixels =
-        (unsigned)pkmi_smaller(places / source->index_limit, (pkmi_u64)source->x.axis.pixels * source->y.axis.pixels);
+    pkmi_u64 pixels = (pkmi_u64)source->x.axis.pixels * source->y.axis.pixels;
+    plan.needs_every_stroke = kernel == PKMI_SELECT_LINES;
+    if (kernel == PKMI_SELECT_LINES && pixels > places / source->index_limit)
+      places = pkmi_smaller(places, MOST_MOVING_BOUNDS);
+    plan.window_pixels = (unsigned)pkmi_smaller(places / source->index_limit, pixels);
     plan.shared_bytes = queue_bytes + (unsigned)(plan.window_pixels * source->index_limit * sizeof(pkmi_u32));
     if (plan.window_pixels) tile_canvas(source, &plan);
   }

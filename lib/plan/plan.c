@@ -161,7 +161,7 @@ static void plan_sweep(const pkmi_job *job, const pkmi_gpu *gpu, pkmi_gpu_plan *
   int locked = job->reducer.select.locks != NULL;
   uint64_t rows = job->source.rows;
   pkmi_order order = pkmi_order_of(&job->reducer, pkmi_divide_up(rows, pkmi_tile_rows(pkmi_table_mode(table))));
-  unsigned blocks = (unsigned)pkmi_smaller((uint64_t)gpu->multiprocessors, order.count);
+  unsigned blocks = (unsigned)pkmi_smaller((unsigned)gpu->multiprocessors, order.count);
   pkmi_sweep sweep = {order, blocks, (unsigned)pkmi_tile_at(order, blocks), (unsigned)gpu->shared_bytes};
   pkmi_phase phase = {.kernels = PKMI_SWEEP, .sweep = sweep};
   pkmi_phase partition = {.kernels = PKMI_PARTITION | (table->n > 1 ? PKMI_OWNER_LISTS : PKMI_REDUCE_BUCKETS),

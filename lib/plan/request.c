@@ -107,7 +107,7 @@ static unsigned choose_kernel(const pkmi_gpu *gpu, int has_scratch, pkmi_accumul
   uint64_t cells = accumulator->planes.cells;
   step->kernels = PKMI_DIRECT_ADD;
   /* Only the direct kernel numbers cells, and counts, in 64 bits, and can take less than a chunk. */
-  if (cells - 1 >= INT32_MAX || values >> 29 >= pkmi_smaller((uint64_t)gpu->multiprocessors, 256) ||
+  if (cells - 1 >= INT32_MAX || values >> 29 >= pkmi_smaller((unsigned)gpu->multiprocessors, 256) ||
       values < LEAST_BLOCK_VALUES)
     return 0;
   step->block.cells = (pkmi_u32)cells;
@@ -127,7 +127,7 @@ static unsigned choose_kernel(const pkmi_gpu *gpu, int has_scratch, pkmi_accumul
   unsigned shift = give_room(gpu, 0, step);
   unsigned most_shift = !can_exchange ? MOST_BLOCK_PASS_SHIFT : accumulator->values.type != PKM_NO_TYPE;
   uint64_t repaid = values / (VALUES_FOR_BLOCK_SUMS * cells);
-  uint64_t wanted = pkmi_smaller((uint64_t)gpu->multiprocessors, values / LEAST_BLOCK_VALUES);
+  uint64_t wanted = pkmi_smaller((unsigned)gpu->multiprocessors, values / LEAST_BLOCK_VALUES);
   if (shift <= most_shift && repaid >= pkmi_smaller(wanted, LEAST_BUSY_BLOCKS)) {
     step->kernels = PKMI_BLOCK_SUMS;
     step->blocks = (unsigned)pkmi_smaller(wanted, repaid);
