@@ -18,7 +18,7 @@
 
 constexpr unsigned ROUND_STEPS = 64;  // a window may move after so many; at 16, sampling took a sixth of the time
 constexpr unsigned MOST_WINDOW_ROUNDS = 1 << 13;  // their segments cannot overflow a 32-bit count
-constexpr unsigned LEAST_SHARED_PIXELS = 16;
+constexpr unsigned LEAST_SHARED_PIXELS = 16;      // to share a stroke among a warp costs as much as walking so many
 constexpr unsigned PIXELS_FOR_A_TILE = 2;  // a stroke that is this long for each tile repays being read for them all
 
 struct Window {
@@ -69,7 +69,7 @@ struct Numbering {
   PKMI_DEVICE explicit Numbering(const pkmi_source &source)
       : x_unit((pkmi_u32)source.index_limit),
         y_unit((pkmi_u64)(ARE_INSIDE ? window.width : source.x.axis.pixels) * x_unit),
-        origin(ARE_INSIDE ? window.x * x_unit + window.y * y_unit : 0) {}
+        origin(ARE_INSIDE ? (pkmi_u64)window.x * x_unit + window.y * y_unit : 0) {}
 };
 
 template <bool ARE_INSIDE, class Ink>
@@ -103,7 +103,8 @@ static PKMI_DEVICE pkmi_steps steps_in_window(const pkmi_source &source, pkmi_st
   return pkmi_steps_between(&source, stroke, steps, 1, window.y, window.y + window.height);
 }
 
-// Each lane walks its own stroke, unless that is far longer than the others. The whole warp then shares it.
+// Each lane walks its own stroke. But the whole warp shares the longer ones in turn, if they are few enough to repay
+// it.
 template <bool IS_TILED, class Ink>
 static PKMI_DEVICE void draw_strokes(const pkmi_source &source, Ink &ink, pkmi_stroke stroke, pkmi_u64 row) {
   pkmi_steps steps = IS_TILED ? steps_in_window(source, stroke) : pkmi_steps_of(stroke);
@@ -112,8 +113,10 @@ static PKMI_DEVICE void draw_strokes(const pkmi_source &source, Ink &ink, pkmi_s
   bool is_on = steps.first < steps.end && dip(source, ink, row, &paint);
   pkmi_u32 pixels = is_on ? steps.end - steps.first : 0;
   unsigned shared = 0;
-  if (__any_sync(ALL_LANES, pixels > LEAST_SHARED_PIXELS))
-    shared = __ballot_sync(ALL_LANES, pixels > LEAST_SHARED_PIXELS + min(warp_sum(pixels / 16), 1024));
+  if (__any_sync(ALL_LANES, pixels > LEAST_SHARED_PIXELS)) {
+    shared = __ballot_sync(ALL_LANES, pixels > LEAST_SHARED_PIXELS + min(warp_sum(pixels / 16) / 4, 1024));
+    if (__popc(shared) * LEAST_SHARED_PIXELS > ~warp_min(~pixels)) shared = 0;
+  }
   bool is_own = is_on && !(shared >> lane() & 1);
   bool is_inside =
       IS_TILED || (is_in_window(stroke.x, stroke.y) & is_in_window(stroke.x + stroke.dx, stroke.y + stroke.dy));

@@ -146,7 +146,7 @@ struct Hops {
   pkmi_u32 dxs, dys;  // a signed byte for each
 
   PKMI_DEVICE pkmi_stroke take() {
-    int dx = (signed char)dxs, dy = (signed char)dys;
+    int dx = (signed char)dxs, dy = (signed char)dys;  // NOLINT(bugprone-signed-char-misuse,cert-str34-c)
     pkmi_stroke stroke = {x, y, dx, dy, 1};
     *this = {x + dx, y + dy, dxs >> 8, dys >> 8};
     return stroke;
