@@ -29,6 +29,7 @@ ON_GPU = {
     "latest_event": "//:header",
     "racy": "//:stress",
     "recurrence": "//:dense_header",
+    "shortest_paths": "//:header",
     "three_nearest": "//:header",
     "zbuffer": "//:header",
 }

@@ -13,7 +13,8 @@ extern "C" {
 
 int header_has(pkm_type type);
 
-/* Returns the words, in host memory. The index is PKM_U32. `in_shared` keeps the table in a block's shared memory. */
+/* Returns the words, in host memory, and checks what the calls returned. The index is PKM_U32. `in_shared` keeps the
+ * table in a block's shared memory. */
 void *fill_by_header(backend on, const scenario *s, header_form form, int in_shared);
 
 /* Returns a cudaError_t. The locks follow the words. */

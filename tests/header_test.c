@@ -41,7 +41,8 @@ static void check_every_form(backend on, int in_shared) {
     for (unsigned i = 0; i < FORMS * 6 * 2 && header_has(type) && !test_has_failed(); i++) {
       header_form form = (header_form)(i % FORMS);
       scenario s = {.type = type, .op = EVERY_OP[i / FORMS % 6], .wide = i / FORMS / 6 || size_of(type) == 8};
-      if (form == BY_ONE_LINER && (s.op > PKM_MAX || s.wide != (size_of(type) == 8))) continue;
+      if ((form == BY_ONE_LINER || form == BY_IMPROVING) && (s.op > PKM_MAX || s.wide != (size_of(type) == 8)))
+        continue;
       size_t mark = memory_mark();
       s.n = form >= BY_CASCADE ? 1 + (unsigned)below(&seed, 9) : 1;
       s.cells = 1 + below(&seed, 40);
@@ -80,6 +81,30 @@ TEST_ON_BOTH(Header, AWholeWarpGetsThroughOneLock) {
   for (size_t i = 0; i < 32; i++) falling[i] = (float)(32 - i);
   check_one_cell(on, BY_LOCK, 4, falling, 32, 31);
   check_one_cell(on, BY_LOCK, 32, falling, 32, 31);
+}
+
+TEST_ON_BOTH(Header, EachFallIsReportedOnceWhenEveryRowImproves) {
+  enum { ROWS = 20000 };
+  float *falling = allocate(ON_CPU, ROWS * sizeof *falling);
+  for (size_t i = 0; i < ROWS; i++) falling[i] = (float)(ROWS - i);
+  check_one_cell(on, BY_FETCH, 1, falling, ROWS, ROWS - 1);
+}
+
+/* Plain stores and loads of uint64_t lie between the calls, which the optimiser must not move past them. */
+TEST(Header, ASlotMayBeAUint64) {
+  uint64_t *slots = allocate(ON_CPU, 2 * sizeof *slots);
+  pkm_lock lock = ~0U;
+  slots[0] = slots[1] = 90;
+  pkm_offer(slots, 80);
+  CHECK_EQUAL(slots[0], 80);
+  slots[0] = 75;
+  CHECK_EQUAL(pkm_fetch_offer(slots, 70), 75);
+  pkm_offer_cas(slots, 60);
+  pkm_offer_warp(slots, 50);
+  pkm_offer_n(slots, 2, 55);
+  CHECK_EQUAL(pkm_try_offer_n(slots, 2, &lock, 40, 0), PKM_KEPT);
+  CHECK(pkm_load(slots) == 40 && pkm_load((const uint64_t *)slots + 1) == 50);
+  CHECK(pkm_improve_argmin_u32(slots, 0, 7) && !pkm_improve_argmin_u32(slots, 0, 8) && slots[0] == 7);
 }
 
 TEST(Header, ALockedOfferSaysWhatBecameOfTheWord) {

@@ -13,8 +13,10 @@ static answer check_pairs(backend on, const request *q, int is_sparse) {
   answer actual = run_request(on, q);
   CHECK(step_count >= 1 && steps[0].kernels == PKMI_PAIRS);
   CHECK_EQUAL(steps[0].pairs.is_sparse, is_sparse);
-  answer expected = q->rows.cells < 1000 ? exact_answer(q) : run_request(ON_CPU, q);
-  if (on == ON_GPU || q->rows.cells < 1000) check_answer(q, &actual, &expected);
+  if (on == ON_GPU || q->rows.cells < 1000) {
+    answer expected = q->rows.cells < 1000 ? exact_answer(q) : run_request(ON_CPU, q);
+    check_answer(q, &actual, &expected);
+  }
   taking_pairs = AS_PLANNED;
   return actual;
 }

@@ -1,5 +1,7 @@
 """The C and CUDA examples, as Bazel builds them, against plain NumPy."""
 
+import heapq
+
 import numpy as np
 import pytest
 
@@ -96,6 +98,22 @@ def test_each_key_gets_its_latest_event():
         rows = [np.where(key % 8 == k, time, time.min() - 1).argmax() for k in range(8)]
         expected += [(time[row], row) for row in rows]
     np.testing.assert_array_equal(numbers(example("latest_event"), 2), expected)
+
+
+@pytest.mark.gpu
+def test_shortest_paths_have_dijkstras_distances_and_the_lowest_predecessors_on_every_run():
+    i = np.arange(80000).reshape(-1, 4)
+    to, length = (scrambled(2 * i) % 20000).tolist(), (1 + scrambled(2 * i + 1) % 3).tolist()
+    settled, waiting = {}, [(0, 0, 0)]
+    while waiting:
+        distance, predecessor, vertex = heapq.heappop(waiting)
+        if vertex not in settled:
+            settled[vertex] = [distance, predecessor]
+            for k in range(4):
+                heapq.heappush(waiting, (distance + length[vertex][k], vertex, to[vertex][k]))
+    assert 19000 < len(settled) < 20000
+    for _ in range(3):
+        assert numbers(example("shortest_paths"), 2).tolist() == [settled.get(v, [0, -1]) for v in range(20000)]
 
 
 @pytest.mark.gpu

@@ -36,6 +36,7 @@ static bits128 call_narrow(const call *job, pkm_word *slots, pkm_word word) {
     case OFFER: pkm_offer(slots, word); return 0;
     case OFFER_CAS: pkm_offer_cas(slots, word); return 0;
     case OFFER_WARP: pkm_offer_warp(slots, word); return 0;
+    case FETCH_OFFER: return pkm_fetch_offer(slots, word);
     case OFFER_N: pkm_offer_n(slots, job->n, word); return 0;
     default: return pkm_load(slots);
   }
@@ -46,6 +47,7 @@ static bits128 call_wide(const call *job, pkm_wide *slots, pkm_wide word) {
     case OFFER: pkm_wide_offer(slots, word); return 0;
     case OFFER_CAS: pkm_wide_offer_cas(slots, word); return 0;
     case OFFER_WARP: pkm_wide_offer_warp(slots, word); return 0;
+    case FETCH_OFFER: return to_bits128(pkm_wide_fetch_offer(slots, word));
     case OFFER_N: pkm_wide_offer_n(slots, job->n, word); return 0;
     default: return to_bits128(pkm_wide_load(slots));
   }

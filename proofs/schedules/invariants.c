@@ -50,6 +50,25 @@ static const char *check_slot(const race *racers, history *past, const memory *n
   return NULL;
 }
 
+/* A fall has one writer, so it is reported exactly once if that call reports it, and no call reports what it did not
+ * do. */
+static const char *note_fall(const race *racers, history *past, unsigned thread, bits128 word) {
+  if (racers->calls[thread].kind != FETCH_OFFER || word >= word_of(racers, past->owners[0])) return NULL;
+  if (past->lowered >> thread & 1) return "one call made two falls";
+  past->lowered |= (uint8_t)(1U << thread);
+  past->displaced[thread] = past->owners[0];
+  return NULL;
+}
+
+static const char *check_fetched(const race *racers, history *past, unsigned thread, bits128 previous) {
+  int lowered = past->lowered >> thread & 1;
+  if (racers->calls[thread].word < previous && !lowered) return "a call reported a fall that it did not make";
+  if (lowered && previous != word_of(racers, past->displaced[thread])) return "a fall was not reported with its word";
+  past->lowered &= (uint8_t)~(1U << thread);
+  past->displaced[thread] = 0;
+  return NULL;
+}
+
 const char *check_write(const race *racers, history *past, const memory *now, unsigned thread, const step *request) {
   uint8_t self = (uint8_t)(1U << thread);
   if (request->location == LOCK) {
@@ -69,7 +88,8 @@ const char *check_write(const race *racers, history *past, const memory *now, un
     const char *fault = check_lock(past, first, self, held);
     if (fault || held) return fault;
   }
-  return check_slot(racers, past, now, slot, word);
+  const char *fault = note_fall(racers, past, thread, word);
+  return fault ? fault : check_slot(racers, past, now, slot, word);
 }
 
 const char *check_return(const race *racers, history *past, unsigned thread, bits128 result) {
@@ -78,7 +98,8 @@ const char *check_return(const race *racers, history *past, unsigned thread, bit
   for (unsigned i = 0; i < LOCATIONS; i++) {
     if (past->holders[i] & self) return "a call returned with a lock held";
   }
-  if (job->kind == READ && result != word_of(racers, owners_of(racers, result) & past->stored)) {
+  if ((job->kind == READ || job->kind == FETCH_OFFER) &&
+      result != word_of(racers, owners_of(racers, result) & past->stored)) {
     return "a load gave a word that the slot never held";
   }
   if (takes_lock(job)) {
@@ -89,7 +110,7 @@ const char *check_return(const race *racers, history *past, unsigned thread, bit
   /* Cleared, so that schedules which differ only in these bits reach the same state. */
   past->changed_cell &= (uint8_t)~self;
   past->changed_lock &= (uint8_t)~self;
-  return NULL;
+  return job->kind == FETCH_OFFER ? check_fetched(racers, past, thread, result) : NULL;
 }
 
 /* Compares the cell with a selection sort of the words whose calls were not busy. No word is zero. */

@@ -33,6 +33,11 @@ TEST(Narrow, EveryKindOfOfferCanShareASlotWithAReader) {
   prove((scenario){{OFFER, OFFER_CAS, OFFER_WARP, OFFER_N, READ}, .n = 1});
 }
 
+TEST(Narrow, FetchingOffersReportEachFallOnce) {
+  prove_same_call(5, FETCH_OFFER, (scenario){.n = 1});
+  prove((scenario){{FETCH_OFFER, FETCH_OFFER, OFFER, OFFER_CAS}, .n = 1});
+}
+
 TEST(Narrow, LockFreeOffersLeaveTheSmallestInOrder) {
   for (unsigned n = 2; n <= 4; n++) prove_same_call(n == 2 ? 5 : 4, OFFER_N, (scenario){.n = n});
 }
@@ -55,6 +60,11 @@ TEST(Narrow, L1LooksMayReadAnyOlderWord) {
 TEST(Wide, OffersLeaveTheLeastWordAndNoLoadTears) { prove((scenario){{OFFER, OFFER, OFFER, READ}, .n = 1, .wide = 1}); }
 
 TEST(Wide, EveryKindOfOfferCanShareASlot) { prove((scenario){{OFFER_CAS, OFFER_WARP, OFFER_N}, .n = 1, .wide = 1}); }
+
+TEST(Wide, FetchingOffersReportEachFallOnce) {
+  prove_same_call(3, FETCH_OFFER, (scenario){.n = 1, .wide = 1});
+  prove((scenario){{FETCH_OFFER, FETCH_OFFER, OFFER}, .n = 1, .wide = 1});
+}
 
 TEST(Wide, LockFreeOffersLeaveTheSmallestInOrder) {
   for (unsigned n = 2; n <= 3; n++) prove_same_call(3, OFFER_N, (scenario){.n = n, .wide = 1});

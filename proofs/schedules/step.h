@@ -12,7 +12,17 @@ enum { LOCK = 7, LOCATIONS = 8 };
 enum { MOST_THREADS = 5, MOST_SLOTS = 4 };
 
 /* The header's functions, each in either width. */
-typedef enum { NO_CALL, READ, OFFER, OFFER_CAS, OFFER_WARP, OFFER_N, TRY_OFFER_N, RETRY_OFFER_N } call_kind;
+typedef enum {
+  NO_CALL,
+  READ,
+  OFFER,
+  OFFER_CAS,
+  OFFER_WARP,
+  FETCH_OFFER,
+  OFFER_N,
+  TRY_OFFER_N,
+  RETRY_OFFER_N
+} call_kind;
 
 typedef struct {
   bits128 word;
@@ -21,7 +31,7 @@ typedef struct {
   uint16_t l1_look; /* with PKMI_NEAR_LOOK, as the library's kernels call it */
 } call;
 
-/* The code under proof: makes one call. Returns the word that was read, or a pkm_outcome, or 0. */
+/* The code under proof: makes one call. Returns the word that was read or fetched, or a pkm_outcome, or 0. */
 typedef bits128 call_fn(const call *job);
 
 /* One call for each thread, all on the same cell, with the same width and n. */

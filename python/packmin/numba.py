@@ -2,8 +2,8 @@
 
 A selection takes a table's `words`, a `cell` (an integer, or a tuple with one for each of the table's axes), a float32
 or float64 `value` of the table's own dtype, and a `row`. An exact sum takes `sums`, an int64 or uint64 array that
-starts as zeros, with a last axis of 12 words for float32 or 68 for float64. NaN is skipped. Each function that writes
-returns False, having written nothing, if the cell or the row is out of range, or the last axis has another length.
+starts as zeros, with a last axis of 12 words for float32 or 68 for float64. NaN is skipped. A function writes nothing
+if the cell or the row is out of range, or the last axis has another length. One that returns a bool then returns False.
 """
 
 import math
@@ -18,7 +18,20 @@ from numba.cuda.extending import intrinsic, overload
 from . import _native
 from ._header import header_source
 
-__all__ = ["add_f32", "add_f64", "argmax", "argmin", "max_n", "min_n", "total_f32", "total_f64"]
+__all__ = [
+    "add_f32",
+    "add_f64",
+    "argmax",
+    "argmin",
+    "fetch_argmax",
+    "fetch_argmin",
+    "improve_argmax",
+    "improve_argmin",
+    "max_n",
+    "min_n",
+    "total_f32",
+    "total_f64",
+]
 
 _WRAPPERS = """
 extern "C" __device__ int packmin_offer_f32(unsigned long long slots, unsigned n, int op, float value, long long row) {
@@ -31,6 +44,18 @@ extern "C" __device__ int packmin_offer_f64(unsigned long long slots, unsigned n
   if (n == 1) pkm_wide_offer((pkm_wide *)slots, word); else pkm_wide_offer_n((pkm_wide *)slots, n, word);
   return 1;
 }
+extern "C" __device__ int packmin_fetch_f32(unsigned long long slot, int op, float value, long long row,
+                                            float *value_before, long long *row_before) {
+  pkm_word word = pkm_pack_f32(op, value, (unsigned)row), before = pkm_fetch_offer((pkm_word *)slot, word);
+  *value_before = pkm_value_f32(op, before), *row_before = pkm_row(op, before);
+  return word < before;
+}
+extern "C" __device__ int packmin_fetch_f64(unsigned long long slot, int op, double value, long long row,
+                                            double *value_before, long long *row_before) {
+  pkm_wide word = pkm_wide_pack_f64(op, value, row), before = pkm_wide_fetch_offer((pkm_wide *)slot, word);
+  *value_before = pkm_wide_value_f64(op, before), *row_before = pkm_wide_row(op, before);
+  return pkm_wide_less(word, before);
+}
 extern "C" __device__ int packmin_add_f32(unsigned long long sum, float value) {
   pkm_add_f32((pkm_sum_f32 *)sum, value);
   return 1;
@@ -42,6 +67,7 @@ extern "C" __device__ int packmin_add_f64(unsigned long long sum, double value) 
 extern "C" __device__ float packmin_total_f32(unsigned long long sum) { return pkm_total_f32((pkm_sum_f32 *)sum); }
 extern "C" __device__ double packmin_total_f64(unsigned long long sum) { return pkm_total_f64((pkm_sum_f64 *)sum); }
 """
+_NARROW_ROWS, _WIDE_ROWS = _native.NARROW_ROWS, _native.WIDE_ROWS
 _SOURCE = cuda.CUSource(header_source() + _WRAPPERS, name="packmin.cu")
 
 
@@ -53,6 +79,14 @@ _OFFERS = {
     value: _declare("offer", value, types.int32(types.uint64, types.uint32, types.int32, value, types.int64))
     for value in (types.float32, types.float64)
 }
+_FETCHES = {
+    value: _declare(
+        "fetch",
+        value,
+        types.int32(types.uint64, types.int32, value, types.int64, types.CPointer(value), types.CPointer(types.int64)),
+    )
+    for value in _OFFERS
+}
 
 
 def argmin(words: Any, cell: Any, value: float, row: int) -> bool:
@@ -63,6 +97,26 @@ def argmin(words: Any, cell: Any, value: float, row: int) -> bool:
 def argmax(words: Any, cell: Any, value: float, row: int) -> bool:
     """Keeps the greatest value in a cell of `Table(shape, dtype, "max")`, with its lowest row."""
     raise TypeError("argmax can be called only from a @cuda.jit function")
+
+
+def improve_argmin(words: Any, cell: Any, value: float, row: int) -> bool:
+    """As `argmin`, but returns True only if this call changed the cell."""
+    raise TypeError("improve_argmin can be called only from a @cuda.jit function")
+
+
+def improve_argmax(words: Any, cell: Any, value: float, row: int) -> bool:
+    """As `argmax`, but returns True only if this call changed the cell."""
+    raise TypeError("improve_argmax can be called only from a @cuda.jit function")
+
+
+def fetch_argmin(words: Any, cell: Any, value: float, row: int) -> tuple[bool, float, int]:
+    """What `improve_argmin` returns, and the cell's previous value and row: NaN and -1 if it had none."""
+    raise TypeError("fetch_argmin can be called only from a @cuda.jit function")
+
+
+def fetch_argmax(words: Any, cell: Any, value: float, row: int) -> tuple[bool, float, int]:
+    """What `improve_argmax` returns, and the cell's previous value and row: NaN and -1 if it had none."""
+    raise TypeError("fetch_argmax can be called only from a @cuda.jit function")
 
 
 def min_n(words: Any, cell: Any, value: float, row: int) -> bool:
@@ -118,6 +172,22 @@ def _cell_address(typing_context: Any, words: Any, cell: Any) -> Any:
     return types.uint64(words, cell), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _first_of(typing_context: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return types.CPointer(array.dtype)(array), generate
+
+
+@cuda.jit(device=True)  # type: ignore[untyped-decorator]
+def _slots_for(words: Any, cell: Any, row: int, wide: bool) -> Any:
+    """The address of a cell's slots, or 0 if they cannot take the row."""
+    slots = _cell_address(words, cell)
+    is_misfit = wide and (words.shape[-1] != 2 or slots & 15 != 0)
+    return slots if 0 <= row < (_WIDE_ROWS if wide else _NARROW_ROWS) and not is_misfit else types.uint64(0)
+
+
 def _holds_words(array: Any) -> bool:
     return isinstance(array, types.Array) and array.dtype in (types.uint64, types.int64) and array.layout == "C"
 
@@ -142,11 +212,11 @@ def _compile_as(function: Callable[..., bool], op: int, has_n: bool) -> None:
     def choose(words: Any, cell: Any, value: Any, row: Any) -> Any:
         _check_types(function.__name__, has_n, words, cell, value, row)
         offer, wide, n_axis = _OFFERS[value], value == types.float64, len(_index_types(cell)) if has_n else 0
-        row_limit = _native.WIDE_ROWS if wide else _native.NARROW_ROWS
 
         def implementation(words: Any, cell: Any, value: Any, row: Any) -> Any:
-            slots, number = _cell_address(words, cell), types.int64(row)
-            if slots == 0 or not 0 <= number < row_limit or (wide and (words.shape[-1] != 2 or slots & 15 != 0)):
+            number = types.int64(row)
+            slots = _slots_for(words, cell, number, wide)
+            if slots == 0:
                 return False
             offer(slots, types.uint32(words.shape[n_axis] if has_n else 1), types.int32(op), value, number)
             return True
@@ -154,6 +224,34 @@ def _compile_as(function: Callable[..., bool], op: int, has_n: bool) -> None:
         return implementation
 
     overload(function, target="cuda")(choose)
+
+
+def _compile_fetches(fetch: Callable[..., tuple[bool, float, int]], improve: Callable[..., bool], op: int) -> None:
+    def choose_fetch(words: Any, cell: Any, value: Any, row: Any) -> Any:
+        _check_types(fetch.__name__, False, words, cell, value, row)
+        offer, wide, dtype = _FETCHES[value], value == types.float64, value
+
+        def implementation(words: Any, cell: Any, value: Any, row: Any) -> Any:
+            number = types.int64(row)
+            slot = _slots_for(words, cell, number, wide)
+            if slot == 0:
+                return False, dtype(math.nan), types.int64(-1)
+            value_before, row_before = cuda.local.array(1, dtype), cuda.local.array(1, types.int64)
+            improved = offer(slot, types.int32(op), value, number, _first_of(value_before), _first_of(row_before))
+            return improved != 0, value_before[0], row_before[0]
+
+        return implementation
+
+    def choose_improve(words: Any, cell: Any, value: Any, row: Any) -> Any:
+        _check_types(improve.__name__, False, words, cell, value, row)
+
+        def implementation(words: Any, cell: Any, value: Any, row: Any) -> Any:
+            return fetch(words, cell, value, row)[0]
+
+        return implementation
+
+    overload(fetch, target="cuda")(choose_fetch)
+    overload(improve, target="cuda")(choose_improve)
 
 
 def _check_sums(name: str, sums: Any, cell: Any) -> None:
@@ -202,3 +300,5 @@ _compile_as(argmin, _native.MIN, has_n=False)
 _compile_as(argmax, _native.MAX, has_n=False)
 _compile_as(min_n, _native.MIN, has_n=True)
 _compile_as(max_n, _native.MAX, has_n=True)
+_compile_fetches(fetch_argmin, improve_argmin, _native.MIN)
+_compile_fetches(fetch_argmax, improve_argmax, _native.MAX)

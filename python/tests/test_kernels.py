@@ -14,9 +14,23 @@ from numpy.testing import assert_array_equal
 import packmin
 from kinds import convert, host
 from oracle import best_rows, values_at
-from packmin.numba import add_f32, add_f64, argmax, argmin, max_n, min_n, total_f32, total_f64
+from packmin.numba import (
+    add_f32,
+    add_f64,
+    argmax,
+    argmin,
+    fetch_argmax,
+    fetch_argmin,
+    improve_argmax,
+    improve_argmin,
+    max_n,
+    min_n,
+    total_f32,
+    total_f64,
+)
 
 OFFERS = [(argmin, "min", None), (argmax, "max", None), (min_n, "min", 4), (max_n, "max", 4)]
+OFFERS += [(improve_argmin, "min", None), (fetch_argmax, "max", None)]
 RNG = np.random.default_rng(7)
 INDEX = RNG.integers(0, 29, 20_000).astype(np.int32)
 VALUES = np.where(RNG.random(len(INDEX)) < 0.1, np.nan, RNG.integers(-50, 50, len(INDEX)) + 2.0**-40 * (INDEX % 2))
@@ -105,7 +119,37 @@ def test_a_numba_offer_out_of_range_writes_nothing_and_says_so():
     assert wide.result()[1].tolist() == [5, 2**32 - 1]
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("fetch", "improve", "op"), [(fetch_argmin, improve_argmin, "min"), (fetch_argmax, improve_argmax, "max")]
+)
+def test_numba_reports_each_fall_once_with_what_it_displaced(fetch, improve, op, dtype):
+    @cuda.jit
+    def kernel(words, others, index, values, found):
+        row = cuda.grid(1)
+        found[0, row], found[1, row], found[2, row] = fetch(words, index[row], values[row], row)
+        found[3, row] = improve(others, index[row], values[row], row)
+        found[4, row] = improve(others, index[row], values[row], row)
+
+    values, found = VALUES.astype(dtype), convert("cupy", np.zeros((5, len(INDEX))))
+    words, others = (packmin.Table(28, dtype, op, device="cuda").words for _ in range(2))
+    kernel[100, 200](words, others, convert("numba", INDEX), convert("numba", values), found)
+    fell, value_before, row_before, improved, again = host(found)
+    assert_array_equal(value_before, values_at(values, row_before.astype(int)))
+    winners = best_rows(INDEX, values, 29, op, 1)[:28, 0]
+    for cell, winner in enumerate(winners):
+        rows = np.flatnonzero((cell == INDEX) & (fell == 1))
+        chain = rows[np.lexsort((rows, values[rows] if op == "min" else -values[rows]))]
+        assert [winner, *row_before[chain]] == [*chain, -1]
+    assert improved[winners].all()
+    assert not again.any()
+    assert not (fell + improved)[np.isnan(values) | (INDEX == 28)].any()
+
+
 def test_numba_links_the_headers_own_instructions():
+    assert ".min.u64" in compiled(kernel_of(improve_argmin), 2, types.float32)
+    assert ".cas.b128" in compiled(kernel_of(fetch_argmax), 3, types.float64)
     assert ".min.u64" in compiled(kernel_of(argmin), 2, types.float32)
     assert ".cas.b128" in compiled(kernel_of(max_n), 4, types.float64)
     assert ".cas.b128" not in compiled(kernel_of(max_n), 4, types.float64, cc=(7, 5))

@@ -111,8 +111,20 @@ PKMI_INLINE void pkmi_store_128(pkm_wide *at, pkm_wide value) {
                : "memory");
 }
 
+/* Clang has no atomicCAS of this width. */
 PKMI_INLINE pkm_wide pkmi_cas_128(pkm_wide *at, pkm_wide expected, pkm_wide desired) {
+#ifdef __CUDACC_VER_MAJOR__
   return atomicCAS(at, expected, desired);
+#else
+  pkm_wide found;
+  asm volatile(
+      "{ .reg .b128 e, d, w; mov.b128 e, {%3, %4}; mov.b128 d, {%5, %6};"
+      " atom.relaxed.gpu.cas.b128 w, [%2], e, d; mov.b128 {%0, %1}, w; }"
+      : "=l"(found.lo), "=l"(found.hi)
+      : "l"(at), "l"(expected.lo), "l"(expected.hi), "l"(desired.lo), "l"(desired.hi)
+      : "memory");
+  return found;
+#endif
 }
 
 #endif

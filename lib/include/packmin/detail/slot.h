@@ -105,4 +105,14 @@ PKMI_INLINE void pkmi_offer(int mode, void *slot, pkm_wide word) {
   if (pkm_wide_less(word, seen)) pkmi_lower(mode, slot, word, seen);
 }
 
+/* The same, with the word that it met. That needs a whole load, where a look may make up a wide word's lower half. */
+PKMI_INLINE pkm_wide pkmi_fetch_offer(int mode, void *slot, pkm_wide word) {
+  pkm_wide seen = pkmi_load(mode, slot);
+  return pkm_wide_less(word, seen) ? pkmi_lower(mode, slot, word, seen) : seen;
+}
+
+PKMI_INLINE int pkmi_improves(int mode, void *slot, pkm_wide word) {
+  return pkm_wide_less(word, pkmi_fetch_offer(mode, slot, word));
+}
+
 #endif

@@ -41,10 +41,19 @@ typedef unsigned long long pkmi_u64;
 #define PKMI_WIDE_CAS_ONLY 2 /* 128-bit CAS, but loads in halves */
 #define PKMI_WIDE_LOCK_BIT 3 /* 64-bit atomics alone, and a lock in the word's lowest bit */
 
+/* PTX has 128-bit atomics from CUDA 12.3. Clang writes the older of its own PTX and the toolkit's. */
+#if defined(__CUDACC_VER_MAJOR__)
+#define PKMI_PTX_HAS_128_BITS (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1203)
+#elif defined(__clang__) && defined(CUDA_VERSION)
+#define PKMI_PTX_HAS_128_BITS (__clang_major__ >= 18 && CUDA_VERSION >= 12030)
+#else
+#define PKMI_PTX_HAS_128_BITS 0
+#endif
+
 #ifndef PKMI_WIDE_ACCESS
 #if !defined(__CUDA_ARCH__)
 #define PKMI_WIDE_ACCESS PKMI_WIDE_CAS_ONLY
-#elif __CUDA_ARCH__ >= 900
+#elif __CUDA_ARCH__ >= 900 && PKMI_PTX_HAS_128_BITS
 #define PKMI_WIDE_ACCESS PKMI_WIDE_WHOLE
 #else
 #define PKMI_WIDE_ACCESS PKMI_WIDE_LOCK_BIT

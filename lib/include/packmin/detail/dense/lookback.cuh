@@ -11,7 +11,7 @@
 // The inclusive scan of each set of `lanes` lanes.
 template <class Rule, class State>
 static PKMI_DEVICE State pkmi_scan_lanes(const Rule &rule, State state, unsigned rank, unsigned lanes) {
-#pragma unroll(sizeof(State) <= 8 ? PKMI_FAN_BITS : 1)
+#pragma unroll sizeof(State) <= 8 ? PKMI_FAN_BITS : 1
   for (unsigned step = 1; step < PKMI_FAN; step *= 2) {
     if (step >= lanes) break;
     State earlier = cub::ShuffleUp<PKMI_FAN>(state, (int)step, 0, PKMI_WHOLE_WARP);

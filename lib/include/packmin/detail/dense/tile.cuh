@@ -157,7 +157,7 @@ template <bool NearEnd>
 static PKMI_DEVICE void pkmi_copy_pieces(const pkmi_tiles &tiles, char *to, const char *from, unsigned pieces,
                                          unsigned bytes) {
   unsigned vectors = tiles.staged_pitch ? pieces * tiles.row_vectors : (bytes + 30) / 16;
-#pragma unroll(NearEnd ? 1 : 4)
+#pragma unroll NearEnd ? 1 : 4
   for (unsigned i = pkmi_lane_id(); i < vectors; i += PKMI_FAN) {
     unsigned piece = pkmi_quotient(i, tiles.row_reciprocal);
     unsigned at = (i - piece * tiles.row_vectors) * 16;
