@@ -4,8 +4,27 @@
 #include "lib/plan/lines.h"
 #include "lib/plan/request.h"
 
+#define NO_GPU "context.device is PKM_CUDA, but no GPU can be used: "
+
+/* Machine code runs on any driver of its toolkit's major version, but PTX needs one as new as the toolkit. CUDA gives
+ * the first of these errors for no driver at all, too. */
+static pkm_status check_driver(const pkmi_call *call, cudaError_t error) {
+  int found = 0;
+  int is_too_old = error == cudaErrorInsufficientDriver || error == cudaErrorUnsupportedPtxVersion ||
+                   error == cudaErrorCallRequiresNewerDriver;
+  if (!is_too_old || cudaDriverGetVersion(&found) != cudaSuccess) return PKM_OK;
+  if (found == 0) return PKMI_FAIL(call, PKM_NO_CUDA, NO_GPU "no NVIDIA driver is installed");
+  return PKMI_FAIL(call, PKM_NO_CUDA,
+                   NO_GPU
+                   "the NVIDIA driver is too old. It supports CUDA %d.%d, but this build of Packmin "
+                   "needs one for CUDA %d.%d or later",
+                   found / 1000, found % 1000 / 10, CUDART_VERSION / 1000,
+                   error == cudaErrorInsufficientDriver ? 0 : CUDART_VERSION % 1000 / 10);
+}
+
 static pkm_status checked(const pkmi_call *call, const char *doing, cudaError_t error) {
   if (error == cudaSuccess) return PKM_OK;
+  PKMI_TRY(check_driver(call, error));
   return PKMI_FAIL(call, PKM_CUDA_FAILED, "CUDA failed while %s: %s", doing, cudaGetErrorString(error));
 }
 
@@ -19,8 +38,8 @@ static pkm_status open_device(const pkmi_call *call) {
   int device;
   cudaError_t error = cudaGetDevice(&device);
   if (error != cudaSuccess) {
-    return PKMI_FAIL(call, PKM_NO_CUDA, "context.device is PKM_CUDA, but no GPU can be used: %s",
-                     cudaGetErrorString(error));
+    PKMI_TRY(check_driver(call, error));
+    return PKMI_FAIL(call, PKM_NO_CUDA, NO_GPU "%s", cudaGetErrorString(error));
   }
   /* A kernel that touches the wrong memory breaks every later CUDA call in the process. */
   for (unsigned i = 0; i < call->array_count; i++) {
