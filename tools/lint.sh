@@ -6,9 +6,9 @@ c_files() { tracked '*.c' '*.h' '*.cc' '*.cu' '*.cuh'; }
 
 # The build uses Bazel's built-in rules, so that it downloads nothing. These warnings ask for downloaded ones.
 BUILT_IN=-native-cc-binary,-native-cc-library,-native-cc-test,-native-cc-common,-native-cc-info
-BUILT_IN+=,-native-sh-binary,-native-sh-test
+BUILT_IN+=,-native-sh-binary,-native-sh-test,-native-cc-toolchain
 
-buildifier() { tracked BUILD '*/BUILD' WORKSPACE '*.bzl' | xargs "$TOOLS/clang/bin/buildifier" --warnings=$BUILT_IN "$@"; }
+buildifier() { tracked BUILD '*/BUILD' '*WORKSPACE' '*MODULE.bazel' '*.bzl' | xargs "$TOOLS/clang/bin/buildifier" --warnings=$BUILT_IN "$@"; }
 
 # tidy PATTERN FLAGS...: headers are checked through the files that include them, against the machine's own libc.
 tidy() {
@@ -41,7 +41,7 @@ lint() {
   buildifier --mode=check --lint=warn
   "$PYTHON" -m ruff format --no-cache --check .
   "$PYTHON" -m ruff check --no-cache .
-  tracked '*.py' '*.pyi' ':!python/tests' ':!tests' ':!*_test.py' | xargs "$PYTHON" -m mypy
+  tracked '*.py' '*.pyi' ':!python/tests' ':!tests' ':!*_test.py' ':!examples/test_*' | xargs "$PYTHON" -m mypy
   tidy '*.c' $(extension_flags)
   # The analyzer cannot see that GoogleTest keeps the factories that it is given.
   CHECKS=-clang-analyzer-cplusplus.NewDeleteLeaks tidy '*.cc' -std=c++17

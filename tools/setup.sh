@@ -60,8 +60,41 @@ need_test_tools() {
   need_cities
   need_matplotlib
   need_integrations
+  from_pypi pytest 'pytest>=8,<10' 'pytest-xdist>=3.6'
+  has_gpu || from_pypi triton --no-compile triton==3.9.0 # PyTorch for a GPU brings its own
+}
+
+# What builds the manylinux wheel: the oldest C library and Python that it serves, and the last CUDA 12, whose programs
+# run on the drivers of 12 and 13.
+need_manylinux() {
+  from_conda_forge manylinux sysroot_linux-64=2.28 gxx_impl_linux-64=12 python=3.10 pip 'numpy>=2' patchelf \
+    cuda-version=12.9 cuda-nvcc-impl cuda-cudart-static cuda-nvrtc-dev
+  # That compiler would put its own folder in each library's search path.
+  sed -i 's/%{!static:-rpath [^}]*}//' "$TOOLS"/manylinux/lib/gcc/*/*/specs
+  from_pypi auditwheel auditwheel==6.8.2
+}
+
+# GoogleTest's source, for a cross-compiler. apt keeps its lists in the folder, and so needs no root.
+fetch_gtest_source() (
+  mkdir -p "$TOOLS/gtest-source/lists/partial" && cd "$TOOLS/gtest-source"
+  local apt=(apt-get -qq -o Dir::State::lists="$PWD/lists" -o Dir::Cache="$PWD" -o APT::Sandbox::User="$(id -un)")
+  "${apt[@]}" update
+  "${apt[@]}" download googletest
+  dpkg-deb --extract googletest_*.deb .
+)
+
+# For tests/install and tests/toolchains. Bazel's helpers for Java are not needed.
+need_toolchains() {
+  need_manylinux
   from_conda_forge cmake 'cmake>=3.24' ninja pkg-config
-  from_pypi pytest 'pytest>=8,<10' 'build>=1.2'
+  from_pypi build 'build>=1.2'
+  from_conda_forge cuda-12.0 cuda-version=12.0 cuda-nvcc-impl cuda-cudart-static
+  from_conda_forge cuda-12.2 cuda-version=12.2 cuda-nvcc-impl cuda-cudart-static cuda-nvrtc-dev libcurand-dev
+  from_conda_forge cuda-12.4 cuda-version=12.4 cuda-nvcc-impl cuda-cudart-static libcurand-dev
+  from_conda_forge clang-19 clang=19.1.7
+  from_conda_forge bazel-8 bazel=8.7.0 openjdk=21 no:ijar=8.7.0 no:singlejar=8.7.0
+  from_conda_forge aarch64 gxx_impl_linux-aarch64=14 sysroot_linux-aarch64=2.28 qemu-execve-aarch64=10.2.2
+  once gtest-source fetch_gtest_source
 }
 
 need_bench_tools() {
@@ -126,5 +159,6 @@ need_cupy() { from_pypi cupy 'cupy-cuda13x[ctk]==14.2.0'; }
 
 # conda-forge's Bazel finds its helpers only under its own share/bazel. Its wrapper would split arguments at spaces.
 bazel() {
-  JAVA_HOME=$TOOLS/bazel/lib/jvm "$TOOLS/bazel/bin/bazel-real" --output_user_root="$TOOLS/bazel/share/bazel" "$@"
+  local home=$TOOLS/${WHICH_BAZEL:-bazel}
+  JAVA_HOME=$home/lib/jvm "$home/bin/bazel-real" --output_user_root="$home/share/bazel" "$@"
 }

@@ -35,7 +35,10 @@ cc_library(
     name = "harness",
     srcs = glob(
         ["*.c"],
-        exclude = MATRIX + ["main.c"],
+        exclude = MATRIX + [
+            "binding.c",
+            "main.c",
+        ],
     ),
     copts = FLAGS,
     linkopts = [
@@ -51,6 +54,17 @@ cc_library(
 cc_static_library(
     name = "packmin_stress",
     visibility = TESTS,
+    deps = [":harness"],
+)
+
+# For packmin.stress.
+cc_binary(
+    name = "libpackmin_stress_python.so",
+    srcs = ["binding.c"],
+    additional_linker_inputs = ["exports.map"],
+    copts = FLAGS,
+    linkopts = ["-Wl,--version-script=$(location exports.map)"],
+    linkshared = True,
     deps = [":harness"],
 )
 

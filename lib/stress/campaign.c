@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "lib/stress/failure.h"
+#include "lib/stress/host.h"
 
 static const double PROGRESS_SECONDS = 2;
 
@@ -21,19 +22,20 @@ typedef struct {
 /* Flushes, so that nothing is lost if the watchdog ends the process. */
 static void print_progress(const campaign *c) {
   const stress_totals *totals = c->totals;
-  printf("%6.1f s: %" PRIu64 " rounds, %" PRIu64 " trials, %u of %u cases, %.4g offers, %.4g contended\n",
-         totals->seconds, totals->rounds, totals->trials, totals->cases, c->schedule.case_count, (double)totals->offers,
-         (double)totals->contended);
-  (void)fflush(stdout);
+  STRESS_PRINT("%6.1f s: %" PRIu64 " rounds, %" PRIu64 " trials, %u of %u cases, %.4g offers, %.4g contended\n",
+               totals->seconds, totals->rounds, totals->trials, totals->cases, c->schedule.case_count,
+               (double)totals->offers, (double)totals->contended);
+  (void)fflush(stress_out());
 }
 
 static void print_success(const stress_totals *totals) {
-  printf("no mismatch in %" PRIu64 " contended offers", totals->contended);
-  if (totals->contended_by_library) printf(", %" PRIu64 " of them through the library", totals->contended_by_library);
-  putchar('\n');
+  STRESS_PRINT("no mismatch in %" PRIu64 " contended offers", totals->contended);
+  if (totals->contended_by_library)
+    STRESS_PRINT(", %" PRIu64 " of them through the library", totals->contended_by_library);
+  STRESS_PRINT("\n");
   if (totals->busy[0] + totals->busy[1] + totals->busy[2] == 0) return;
-  printf("PKM_BUSY: %" PRIu64 " times with max_spins 0, %" PRIu64 " with 1, %" PRIu64 " with more\n", totals->busy[0],
-         totals->busy[1], totals->busy[2]);
+  STRESS_PRINT("PKM_BUSY: %" PRIu64 " times with max_spins 0, %" PRIu64 " with 1, %" PRIu64 " with more\n",
+               totals->busy[0], totals->busy[1], totals->busy[2]);
 }
 
 static void count_trial(campaign *c, const stress_round *round, const stress_trial *trial,
@@ -52,7 +54,7 @@ static void count_trial(campaign *c, const stress_round *round, const stress_tri
 
 static int reached_limit(const campaign *c) {
   const stress_options *options = c->options;
-  return (options->seconds > 0 && c->totals->seconds >= options->seconds) ||
+  return stress_is_stopped() || (options->seconds > 0 && c->totals->seconds >= options->seconds) ||
          (options->offers && c->totals->contended >= options->offers);
 }
 
@@ -119,6 +121,7 @@ static int round_matches(campaign *c, prepared_round *current, prepared_round *n
   }
   stress_close_fixture(fixture);
   if (failure.mismatch.slots) stress_report_failure(&failure, options->shrink_seconds);
+  if (failure.mismatch.slots && stress_host.on_mismatch) stress_host.on_mismatch(round, &failure.input);
   stress_free_input(&failure.input);
   return !failure.mismatch.slots;
 }
@@ -127,7 +130,7 @@ static int round_matches(campaign *c, prepared_round *current, prepared_round *n
 static int never_contends(const campaign *c) {
   if (c->options->seconds > 0 || c->options->rounds || c->totals->contended || c->totals->rounds < IDLE_ROUNDS)
     return 0;
-  (void)fprintf(stderr, "stress: --offers is out of reach: %d rounds had no contended offer\n", IDLE_ROUNDS);
+  STRESS_COMPLAIN("stress: --offers is out of reach: %d rounds had no contended offer\n", IDLE_ROUNDS);
   return 1;
 }
 
@@ -138,8 +141,8 @@ static int run_rounds(campaign *c, const stress_case *cases) {
   prepared_round prepared[2];
   uint64_t turns = stress_turn_limit(&c->schedule);
   int status = STRESS_MATCHED;
-  printf("seed %" PRIu64 ", size %s\n", options->seed, options->size->name);
-  (void)fflush(stdout);
+  STRESS_PRINT("seed %" PRIu64 ", size %s\n", options->seed, options->size->name);
+  (void)fflush(stress_out());
   c->began = stress_now();
   start_preparing(c, &prepared[0]);
   while (status == STRESS_MATCHED && !reached_limit(c) && (!turns || totals->rounds < turns)) {
@@ -175,7 +178,7 @@ int stress_campaign(const stress_options *options, const stress_case *cases, siz
     status = options->lists ? list_cases(&c.schedule, cases, count) : run_rounds(&c, cases);
   }
   stress_stop_watchdog();
-  (void)fflush(stdout);
+  (void)fflush(stress_out());
   return status;
 }
 
@@ -183,7 +186,7 @@ int stress_command(const stress_case *cases, size_t count, int argc, char **argv
   stress_options options;
   stress_totals totals;
   if (!stress_parse_options(argc, argv, &options)) {
-    (void)fprintf(stderr, "see %s --help\n", options.program);
+    STRESS_COMPLAIN("see %s --help\n", options.program);
     return STRESS_REFUSED;
   }
   if (!options.helps) return stress_campaign(&options, cases, count, &totals);

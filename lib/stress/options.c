@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/stress/host.h"
 #include "lib/stress/random.h"
 #include "lib/stress/watchdog.h"
 
@@ -109,12 +110,12 @@ int stress_parse_options(int argc, char **argv, stress_options *options) {
     if (flag == '?') return 0;
     const char *needed = take(flag, optarg, options);
     if (needed) {
-      (void)fprintf(stderr, "stress: --%s is '%s', but must be %s\n", flags[which].name, optarg, needed);
+      STRESS_COMPLAIN("stress: --%s is '%s', but must be %s\n", flags[which].name, optarg, needed);
       return 0;
     }
   }
   if (optind < argc) {
-    (void)fprintf(stderr, "stress: '%s' is not a flag\n", argv[optind]);
+    STRESS_COMPLAIN("stress: '%s' is not a flag\n", argv[optind]);
     return 0;
   }
   if (options->seconds == 0 && !options->rounds && !options->offers) options->seconds = 10;

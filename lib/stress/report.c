@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "lib/stress/failure.h"
+#include "lib/stress/host.h"
 #include "lib/stress/types.h"
 
 enum { MOST_ROWS_SHOWN = 64 };
@@ -46,17 +47,17 @@ void stress_describe(const stress_options *options, const stress_round *round, c
 
 static void print_value(pkm_type type, uint64_t bits) {
   if (is_float(type)) {
-    printf("%.*g (0x%0*" PRIx64 ")\n", type == PKM_F32 ? 9 : 17, as_double(type, bits), 2 * (int)value_bytes(type),
-           bits);
+    STRESS_PRINT("%.*g (0x%0*" PRIx64 ")\n", type == PKM_F32 ? 9 : 17, as_double(type, bits),
+                 2 * (int)value_bytes(type), bits);
   } else if (is_signed(type)) {
-    printf("%" PRId64 "\n", as_signed(type, bits));
+    STRESS_PRINT("%" PRId64 "\n", as_signed(type, bits));
   } else {
-    printf("%" PRIu64 "\n", bits);
+    STRESS_PRINT("%" PRIu64 "\n", bits);
   }
 }
 
 static void print_row(pkm_type type, uint64_t row, uint64_t bits) {
-  printf("row %" PRIu64 ", value ", row);
+  STRESS_PRINT("row %" PRIu64 ", value ", row);
   print_value(type, bits);
 }
 
@@ -64,9 +65,9 @@ static void print_row(pkm_type type, uint64_t row, uint64_t bits) {
 static void print_sum(const stress_round *round, const char *label, uint32_t rank, uint64_t bits) {
   const stress_case *tested = round->tested;
   int op = tested->request.count ? tested->request.ops[rank] : tested->subject.op;
-  printf("    %-8s ", label);
+  STRESS_PRINT("    %-8s ", label);
   if (tested->api == BY_ADD || op == PKM_MIN) {
-    printf("0x%016" PRIx64 "\n", bits);
+    STRESS_PRINT("0x%016" PRIx64 "\n", bits);
   } else {
     print_value(op == PKM_COUNT || op == COUNT_ROWS ? PKM_I64 : total_type(round), bits);
   }
@@ -75,16 +76,17 @@ static void print_sum(const stress_round *round, const char *label, uint32_t ran
 static void print_word(const stress_round *round, const char *label, pkm_wide word) {
   const pkm_stress_subject *subject = &round->tested->subject;
   int mode = subject->wide ? PKMI_WIDE : PKMI_NARROW;
-  printf("    %-8s 0x%016llx", label, word.hi);
-  if (subject->wide) printf("%016llx", word.lo);
-  printf(pkm_wide_is_empty(word) ? ": empty\n" : ": ");
+  STRESS_PRINT("    %-8s 0x%016llx", label, word.hi);
+  if (subject->wide) STRESS_PRINT("%016llx", word.lo);
+  STRESS_PRINT(pkm_wide_is_empty(word) ? ": empty\n" : ": ");
   if (pkm_wide_is_empty(word)) return;
   uint64_t top_bits = pkmi_value(mode, types[round->type].kind, subject->op, word);
   print_row(round->type, (uint64_t)pkmi_row(mode, subject->op, word), top_bits >> (64 - 8 * value_bytes(round->type)));
 }
 
 static void print_mismatch(const stress_round *round, const stress_mismatch *mismatch) {
-  printf("  cell %u, slot %u (wrong slots in all: %" PRIu64 ")\n", mismatch->cell, mismatch->rank, mismatch->slots);
+  STRESS_PRINT("  cell %u, slot %u (wrong slots in all: %" PRIu64 ")\n", mismatch->cell, mismatch->rank,
+               mismatch->slots);
   if (accumulates(round->tested)) {
     print_sum(round, "expected", mismatch->rank, mismatch->expected.hi);
     print_sum(round, "actual", mismatch->rank, mismatch->actual.hi);
@@ -95,19 +97,19 @@ static void print_mismatch(const stress_round *round, const stress_mismatch *mis
 }
 
 static void print_input(const stress_round *round, const stress_input *input) {
-  printf("smallest failing input found: rows: %u, cells: %u, offers of each row: %u\n", input->rows, input->cells,
-         round->copies);
+  STRESS_PRINT("smallest failing input found: rows: %u, cells: %u, offers of each row: %u\n", input->rows, input->cells,
+               round->copies);
   for (uint32_t i = 0; i < at_most(input->rows, MOST_ROWS_SHOWN); i++) {
-    printf("    cell %u, ", input->cell[i]);
+    STRESS_PRINT("    cell %u, ", input->cell[i]);
     print_row(round->type, input->first_row + i, value_at(round->type, input->value, i));
   }
-  if (input->rows > MOST_ROWS_SHOWN) printf("    and %u more\n", input->rows - MOST_ROWS_SHOWN);
+  if (input->rows > MOST_ROWS_SHOWN) STRESS_PRINT("    and %u more\n", input->rows - MOST_ROWS_SHOWN);
 }
 
 void stress_report_failure(stress_failure *failure, double shrink_seconds) {
-  printf("MISMATCH\n%s", failure->description);
+  STRESS_PRINT("MISMATCH\n%s", failure->description);
   print_mismatch(failure->round, &failure->mismatch);
-  (void)fflush(stdout);
+  (void)fflush(stress_out());
   if (shrink_seconds == 0) return;
   stress_shrink(failure, shrink_seconds);
   print_input(failure->round, &failure->input);

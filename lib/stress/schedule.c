@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "lib/stress/campaign.h"
+#include "lib/stress/host.h"
 #include "lib/stress/random.h"
 
 enum { SUMS_EVERY = 4 }; /* where both families run, one turn in this many goes to the sums */
@@ -63,10 +64,10 @@ int stress_make_schedule(const stress_options *options, const stress_case *cases
     schedule->case_count += order->case_count;
   }
 
-  if (no_gpu) (void)fprintf(stderr, "stress: the GPU's cases cannot run: %s\n", no_gpu);
-  if (!no_gpu && !has_cases) (void)fprintf(stderr, "stress: no case matches --only '%s'\n", options->only);
+  if (no_gpu) STRESS_COMPLAIN("stress: the GPU's cases cannot run: %s\n", no_gpu);
+  if (!no_gpu && !has_cases) STRESS_COMPLAIN("stress: no case matches --only '%s'\n", options->only);
   if (has_cases && !schedule->case_count) {
-    (void)fprintf(stderr, "stress: no pattern matches --pattern '%s' for these cases\n", options->pattern);
+    STRESS_COMPLAIN("stress: no pattern matches --pattern '%s' for these cases\n", options->pattern);
   }
   return schedule->case_count > 0;
 }

@@ -1,5 +1,6 @@
 /* Shrinks a failing stress input by delta debugging: drops a range of rows, and keeps the rest if it still fails. */
 #include "lib/stress/failure.h"
+#include "lib/stress/host.h"
 #include "lib/stress/types.h"
 
 /* A race shows in only some trials, so after a pass that drops nothing, each candidate gets more of them. */
@@ -12,7 +13,7 @@ typedef struct {
   uint64_t next_trial;
 } search;
 
-static int has_time(const search *s) { return stress_now() < s->deadline; }
+static int has_time(const search *s) { return !stress_is_stopped() && stress_now() < s->deadline; }
 
 /* Keeps the candidate if it fails, and frees it if not. Every other attempt repeats the trial that failed last. */
 static int keep_if_failing(search *s, stress_input candidate) {

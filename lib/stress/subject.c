@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/stress/campaign.h"
+#include "lib/stress/host.h"
 #include "lib/stress/random.h"
 #include "lib/stress/types.h"
 
@@ -79,6 +80,6 @@ int pkm_stress_main(const pkm_stress_subject *subject, int argc, char **argv) {
   stress_case tested;
   const char *error = stress_case_of(subject, &tested);
   if (!error) return stress_command(&tested, 1, argc, argv);
-  (void)fprintf(stderr, "stress: %s\n", error);
+  STRESS_COMPLAIN("stress: %s\n", error);
   return STRESS_REFUSED;
 }

@@ -5,6 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/stress/host.h"
+
+stress_hooks stress_host;
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_t thread;
 static double limit, step_began;
@@ -17,14 +21,23 @@ double stress_now(void) {
   return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* Leaves by _exit, since CUDA's exit handlers would wait for a stuck kernel. */
+/* With the mutex held. It leaves by _exit, since CUDA's exit handlers would wait for a stuck kernel. */
+__attribute__((noreturn)) static void give_up(int status, const char *cause) {
+  char report[2 * STEP_TEXT];
+  (void)snprintf(report, sizeof report, "%s\n%s", cause, step);
+  (void)dprintf(STDERR_FILENO, "%s", report); /* first, since whatever is stuck may hold a lock that the host needs */
+  if (stress_host.on_fatal) stress_host.on_fatal(report);
+  _exit(status);
+}
+
 static void *watch(void *unused) {
   for (int stop = 0; !stop; nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL)) {
     pthread_mutex_lock(&mutex);
     stop = stopping;
     if (!stop && stress_now() - step_began > limit) {
-      (void)dprintf(STDERR_FILENO, "HANG: no result after %g s\n%s", limit, step);
-      _exit(STRESS_HANG);
+      char cause[64];
+      (void)snprintf(cause, sizeof cause, "HANG: no result after %g s", limit);
+      give_up(STRESS_HANG, cause);
     }
     pthread_mutex_unlock(&mutex);
   }
@@ -53,9 +66,10 @@ void stress_step(const char *description) {
 }
 
 void stress_fail(const char *call, const char *reason) {
+  char cause[STEP_TEXT / 2];
+  (void)snprintf(cause, sizeof cause, "FAILED: %s: %s", call, reason);
   pthread_mutex_lock(&mutex);
-  (void)dprintf(STDERR_FILENO, "FAILED: %s: %s\n%s", call, reason, step);
-  _exit(STRESS_FAILED);
+  give_up(STRESS_FAILED, cause);
 }
 
 pthread_t stress_start_thread(void *(*body)(void *), void *argument) {

@@ -1,6 +1,6 @@
 """Deterministic argmin, top-n and exact sums: the same bytes on every run, on CPU and GPU.
 
-The optional modules packmin.datashader, packmin.numba and packmin.torch are imported by name. Every name that begins
+The modules packmin.datashader, .jax, .numba, .stress, .torch and .triton are imported by name. Every name that begins
 with an underscore is internal.
 """
 

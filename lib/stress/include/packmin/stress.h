@@ -62,4 +62,29 @@ PKMI_EXPORT int pkm_stress_main(const pkm_stress_subject *subject, int argc, cha
 }
 #endif
 
+#ifdef __CUDACC__
+
+/* pkm_stress_main for a kernel that fills Packmin's words, or sums, with one slot in each cell. Its threads must
+ * stride over the batch. */
+static inline int pkm_stress_kernel(void (*kernel)(pkm_stress_batch), pkm_type type, int op, int argc, char **argv) {
+  pkm_stress_subject subject = {};
+  subject.size = sizeof subject;
+  subject.device = PKM_CUDA;
+  subject.type = type;
+  subject.op = op;
+  subject.user = (void *)kernel;
+  /* The tester reports a call that fails. A kernel with many registers cannot have 1024 threads in a block. */
+  subject.reduce = [](const pkm_stress_batch *given) {
+    pkm_stress_batch batch = *given;
+    void *arguments[] = {&batch};
+    cudaFuncAttributes limits;
+    if (cudaFuncGetAttributes(&limits, batch.user) != cudaSuccess) return;
+    if (batch.threads > (uint32_t)limits.maxThreadsPerBlock) batch.threads = (uint32_t)limits.maxThreadsPerBlock;
+    (void)cudaLaunchKernel(batch.user, batch.blocks, batch.threads, arguments, 0, cudaStreamLegacy);
+  };
+  return pkm_stress_main(&subject, argc, argv);
+}
+
+#endif
+
 #endif
