@@ -1,4 +1,4 @@
-# Builds the shared library, for installing or for the Python wheel. Development and the tests use Bazel.
+# Builds the shared library and the stress tester, for installing or for the Python wheel. Development and the tests use Bazel.
 cmake_minimum_required(VERSION 3.24)
 
 file(STRINGS lib/include/packmin.h version REGEX "^#define PKM_VERSION_")
@@ -29,33 +29,73 @@ target_include_directories(packmin_header INTERFACE $<BUILD_INTERFACE:${PROJECT_
 file(GLOB sources CONFIGURE_DEPENDS lib/api/*.c lib/cpu/*.c lib/plan/*.c)
 if(PACKMIN_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # Machine code for each, and PTX for the tuned one and the newest, which the driver compiles for other GPUs.
-    file(STRINGS tools/gpu_architectures.bzl lines REGEX "^[A-Z_]+ = ")
-    string(REGEX MATCHALL "[0-9]+" CMAKE_CUDA_ARCHITECTURES "${lines}")
-    list(POP_BACK CMAKE_CUDA_ARCHITECTURES tuned)
-    list(GET CMAKE_CUDA_ARCHITECTURES -1 newest)
-    list(TRANSFORM CMAKE_CUDA_ARCHITECTURES APPEND -real)
-    list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^(${tuned}|${newest})-real" "\\1")
+    set(chooses_gpus ON)
   endif()
   enable_language(CUDA)
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12)
+    message(WARNING "Packmin's library needs CUDA 12, not ${CMAKE_CUDA_COMPILER_VERSION}; or give -DPACKMIN_CUDA=OFF")
+  endif()
+  if(chooses_gpus)
+    # Machine code for each, and PTX for the tuned one and the newest, which the driver compiles for other GPUs.
+    file(STRINGS tools/gpu_architectures.bzl lines REGEX "^[A-Z_]+ = ")
+    string(REGEX MATCHALL "[0-9]+" gpus "${lines}")
+    list(POP_BACK gpus tuned)
+    if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.8)
+      list(FILTER gpus INCLUDE REGEX "^..$")
+    endif()
+    if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+      list(REMOVE_ITEM gpus 87)
+    endif()
+    list(GET gpus -1 newest)
+    list(TRANSFORM gpus APPEND -real)
+    list(TRANSFORM gpus REPLACE "^(${tuned}|${newest})-real" "\\1")
+    unset(CMAKE_CUDA_ARCHITECTURES CACHE)  # the compiler's default, which would later pass for the user's choice
+    set(CMAKE_CUDA_ARCHITECTURES ${gpus})
+  endif()
   file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS lib/cuda/executor.c kernels/*.cu)
 else()
   set(gpu_sources lib/cuda/no_cuda.c)
 endif()
 
-find_package(Threads REQUIRED)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_options(-O3)
+if(PACKMIN_CUDA)
+  add_link_options(-static-libstdc++ -static-libgcc)
+endif()
+
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_INSTALL_RPATH $ORIGIN)
+endif()
+
 add_library(packmin SHARED ${sources} ${gpu_sources})
 add_library(packmin::packmin ALIAS packmin)
-set_target_properties(packmin PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF C_VISIBILITY_PRESET hidden CUDA_STANDARD 17
-                                         CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY Static)
 target_compile_definitions(packmin PRIVATE _GNU_SOURCE $<$<NOT:$<BOOL:${PACKMIN_L1_LOOKS}>>:PKM_NO_L1_LOOKS>)
-target_compile_options(packmin PRIVATE -O3)
-target_include_directories(packmin PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(packmin PUBLIC packmin_header PRIVATE Threads::Threads m)
+target_link_libraries(packmin PUBLIC packmin_header PRIVATE pthread m)
 target_link_options(packmin PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/lib/exports.map)
 if(PACKMIN_CUDA)
   target_include_directories(packmin SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
-  target_link_options(packmin PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+
+# What a static library with kernels needs, where nvcc does not link it.
+if(PACKMIN_CUDA)
+  find_library(PACKMIN_CUDA_RUNTIME cudart_static HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
+  set(cuda_runtime ${PACKMIN_CUDA_RUNTIME} -lstdc++ -ldl -lrt)
+else()
+  set(cuda_runtime "")
+endif()
+
+# A project that fetches Packmin builds the stress tester only if it links it.
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(lib/stress)
+else()
+  add_subdirectory(lib/stress EXCLUDE_FROM_ALL)
 endif()
 
 if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
@@ -66,9 +106,6 @@ if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
   endif()
   file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS python/native/*.c)
   python_add_library(_native MODULE ${stable_abi} WITH_SOABI ${extension_sources})
-  set_target_properties(_native PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF C_VISIBILITY_PRESET hidden
-                                           INSTALL_RPATH $ORIGIN)
-  target_include_directories(_native PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(_native PRIVATE packmin ${CMAKE_DL_LIBS})
 
   # The package hands <packmin.h> to NVRTC as one text.
@@ -90,5 +127,12 @@ install(FILES ${PROJECT_BINARY_DIR}/packmin-config-version.cmake DESTINATION ${c
 
 # Relative to the file itself, so that `cmake --install --prefix` works.
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(tools/packmin.pc.in packmin.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/packmin.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+function(install_pkg_config name libraries)
+  configure_file(tools/packmin.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+install_pkg_config(packmin -lpackmin)
+if(PROJECT_IS_TOP_LEVEL)
+  list(JOIN cuda_runtime " " cuda_runtime)
+  install_pkg_config(packmin-stress "-lpackmin_stress ${cuda_runtime} -lm -lpthread")
+endif()

@@ -1,4 +1,5 @@
-"""The docs' links lead somewhere, and their C, CUDA, CMake and Bazel blocks are cut from files that the tests build."""
+"""The docs' links lead somewhere, and their blocks are cut from files that the tests build or run. test_docs.py runs
+those that are marked "python"."""
 
 import re
 
@@ -16,7 +17,7 @@ def squeezed(text):
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_code_is_in_a_tested_file(page):
     sources = [squeezed((ROOT / name).read_text()) for name in tracked("examples", "tests")]
-    for block in re.findall(r"^```(?:c|cuda|cmake|starlark)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S):
+    for block in re.findall(r"^```(?:c|cuda|cmake|starlark|py)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S):
         assert any(squeezed(block) in source for source in sources), block
 
 

@@ -12,11 +12,11 @@ def if_cuda(items, otherwise = []):
 
 def layer(name, users, deps, srcs = None):
     """A folder of lib/ as a library. `users` names, with spaces between, the packages that may depend on it."""
-    native.filegroup(name = "sources", srcs = native.glob(["*.c", "*.h"]), visibility = ["//lib:__pkg__"])
+    native.filegroup(name = "sources", srcs = native.glob(["*.c", "*.h"], allow_empty = True), visibility = ["//lib:__pkg__"])
     native.cc_library(
         name = name,
-        srcs = srcs or native.glob(["*.c"]),
-        hdrs = native.glob(["*.h"]),
+        srcs = srcs or native.glob(["*.c"], allow_empty = True),
+        hdrs = native.glob(["*.h"], allow_empty = True),
         copts = C11 + ["-O3", "-fvisibility=hidden"],
         linkstatic = True,
         alwayslink = True,

@@ -9,3 +9,9 @@ cc_binary(
     srcs = ["with_library.c"],
     deps = ["@packmin"],
 )
+
+cc_binary(
+    name = "with_stress",
+    srcs = ["with_stress.c"],
+    deps = ["@packmin//:stress"],
+)
