@@ -60,6 +60,7 @@ need_test_tools() {
   need_cities
   need_matplotlib
   need_integrations
+  from_conda_forge cmake 'cmake>=3.24' ninja pkg-config
   from_pypi pytest 'pytest>=8,<10' 'pytest-xdist>=3.6'
   has_gpu || from_pypi triton --no-compile triton==3.9.0 # PyTorch for a GPU brings its own
 }
@@ -86,7 +87,6 @@ fetch_gtest_source() (
 # For tests/install and tests/toolchains. Bazel's helpers for Java are not needed.
 need_toolchains() {
   need_manylinux
-  from_conda_forge cmake 'cmake>=3.24' ninja pkg-config
   from_pypi build 'build>=1.2'
   from_conda_forge cuda-12.0 cuda-version=12.0 cuda-nvcc-impl cuda-cudart-static
   from_conda_forge cuda-12.2 cuda-version=12.2 cuda-nvcc-impl cuda-cudart-static cuda-nvrtc-dev libcurand-dev
