@@ -5,6 +5,7 @@ out.
 """
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -29,3 +30,4 @@ async def install(prefix: Path, specs: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(Path(sys.argv[1]), sys.argv[2:]))
+    os._exit(0)  # rattler's threads sometimes crash an interpreter that is shutting down
