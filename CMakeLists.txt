@@ -81,10 +81,7 @@ target_link_libraries(packmin PUBLIC packmin_header PRIVATE pthread m)
 target_link_options(packmin PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/lib/exports.map)
 if(PACKMIN_CUDA)
   target_include_directories(packmin SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
-endif()
-
-# What a static library with kernels needs, where nvcc does not link it.
-if(PACKMIN_CUDA)
+  # What a static library with kernels needs, where nvcc does not link it.
   find_library(PACKMIN_CUDA_RUNTIME cudart_static HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
   set(cuda_runtime ${PACKMIN_CUDA_RUNTIME} -lstdc++ -ldl -lrt)
 else()

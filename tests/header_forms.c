@@ -28,6 +28,10 @@ static void *offer_share(void *argument) {
   return NULL;
 }
 
+static pkm_wide word_of_row(const header_job *job, uint64_t i) {
+  return job->wide ? wide_word(job, i) : pkmi_lift(narrow_word(job, i));
+}
+
 typedef struct {
   pkm_wide word, previous;
   unsigned cell;
@@ -44,8 +48,7 @@ static int by_cell_and_falling_word(const void *one, const void *other) {
  * that chain. `job` is in host memory. */
 static void check_falls(const header_job *job) {
   offer *offers = allocate(ON_CPU, job->rows * sizeof *offers);
-  for (uint64_t i = 0; i < job->rows; i++)
-    offers[i] = (offer){job->wide ? wide_word(job, i) : pkmi_lift(narrow_word(job, i)), job->answers[i], job->index[i]};
+  for (uint64_t i = 0; i < job->rows; i++) offers[i] = (offer){word_of_row(job, i), job->answers[i], job->index[i]};
   qsort(offers, job->rows, sizeof *offers, by_cell_and_falling_word);
   pkm_wide held = PKM_WIDE_EMPTY;
   for (const offer *own = offers; own < offers + job->rows && !test_has_failed(); own++) {
@@ -63,7 +66,7 @@ static void check_falls(const header_job *job) {
 
 static void check_improvements(const header_job *job, const void *words) {
   for (uint64_t i = 0; i < job->rows && !test_has_failed(); i++) {
-    pkm_wide word = job->wide ? wide_word(job, i) : pkmi_lift(narrow_word(job, i));
+    pkm_wide word = word_of_row(job, i);
     unsigned cell = job->index[i];
     pkm_wide kept = job->wide ? ((const pkm_wide *)words)[cell] : pkmi_lift(((const pkm_word *)words)[cell]);
     if (pkm_wide_is_empty(word) || pkmi_equal(word, kept)) CHECK_EQUAL(job->answers[i].lo, !pkm_wide_is_empty(word));

@@ -36,6 +36,11 @@ static PKMI_DEVICE pkm_wide word_at(const pkmi_job &job, const Feature &feature,
   return feature.values.type == COMMONEST ? word_as(COMMONEST) : word_as(feature.values.type);
 }
 
+template <int MODE>
+static PKMI_DEVICE const void *last_slot(const pkmi_select &select, pkmi_u64 cell) {
+  return pkmi_slot(MODE, select.table.words, (cell + 1) * select.table.n - 1);
+}
+
 // A cell's last slot then bounds it, with all that the other blocks have found.
 template <int MODE>
 static __device__ __noinline__ void offer_survivors(const pkmi_job &job, unsigned number, unsigned count) {
@@ -46,7 +51,7 @@ static __device__ __noinline__ void offer_survivors(const pkmi_job &job, unsigne
     Survivor own = survivors[threadIdx.x];
     bool is_inside = own.where < OUTSIDE;
     pkmi_u64 cell = feature.cell_for(is_inside ? cell_at_place(job.source, (unsigned)own.where) : own.where - OUTSIDE);
-    pkm_wide last = pkmi_load(MODE, pkmi_slot(MODE, select.table.words, (cell + 1) * select.table.n - 1));
+    pkm_wide last = pkmi_load(MODE, last_slot<MODE>(select, cell));
     pkm_wide word = word_at<MODE>(job, feature, own.row);
     if (pkm_wide_less(word, last)) pkmi_offer_to_cell(MODE, select.locks != nullptr, &select, cell, word);
     if (is_inside) lower_at(shared_address((void *)&bounds()[own.where]), key_of<MODE>(job, last));
@@ -68,8 +73,7 @@ struct SelectingInk : Feature {
 
   // From the upper half alone of a wide word.
   PKMI_DEVICE pkmi_u32 table_bound(pkmi_u64 cell) const {
-    const pkmi_select &select = job.reducer.select;
-    auto *last = (const pkmi_u64 *)pkmi_slot(MODE, select.table.words, (cell_for(cell) + 1) * select.table.n - 1);
+    auto *last = (const pkmi_u64 *)last_slot<MODE>(job.reducer.select, cell_for(cell));
     return key_of<MODE>(job, pkmi_lift(pkmi_load_64(0, last + (MODE & PKMI_WIDE))));
   }
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+SUM_CELL_WORDS = {32: 12, 64: 68}  # of pkm_sum_f32 and pkm_sum_f64
+
 
 def include_dir() -> str:
     """The folder to give a compiler with -I, so that `#include <packmin.h>` works."""

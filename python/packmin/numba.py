@@ -16,7 +16,7 @@ from numba.cuda import cgutils, types
 from numba.cuda.extending import intrinsic, overload
 
 from . import _native
-from ._header import header_source
+from ._header import SUM_CELL_WORDS, header_source
 
 __all__ = [
     "add_f32",
@@ -263,7 +263,8 @@ def _check_sums(name: str, sums: Any, cell: Any) -> None:
         raise TypingError(f"{name}: sums has {sums.ndim} axes, but needs one for each index and one for a cell's words")
 
 
-def _compile_sums(add: Callable[..., bool], total: Callable[..., float], dtype: Any, cell_words: int) -> None:
+def _compile_sums(add: Callable[..., bool], total: Callable[..., float], dtype: Any) -> None:
+    cell_words = SUM_CELL_WORDS[dtype.bitwidth]
     add_to_cell = _declare("add", dtype, types.int32(types.uint64, dtype))
     total_of_cell = _declare("total", dtype, dtype(types.uint64))
 
@@ -294,8 +295,8 @@ def _compile_sums(add: Callable[..., bool], total: Callable[..., float], dtype: 
     overload(total, target="cuda")(choose_total)
 
 
-_compile_sums(add_f32, total_f32, types.float32, cell_words=12)
-_compile_sums(add_f64, total_f64, types.float64, cell_words=68)
+_compile_sums(add_f32, total_f32, types.float32)
+_compile_sums(add_f64, total_f64, types.float64)
 _compile_as(argmin, _native.MIN, has_n=False)
 _compile_as(argmax, _native.MAX, has_n=False)
 _compile_as(min_n, _native.MIN, has_n=True)

@@ -13,13 +13,13 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from . import _stress_binding as _binding
+from ._header import SUM_CELL_WORDS
 
 __all__ = ["Batch", "Mismatch", "check"]
 
 _TYPES = {"float32": 3, "float64": 4, "int32": 7, "int64": 8, "uint32": 11, "uint64": 12}  # pkm_type
 _OPS = {"min": 0, "max": 1, "first": 2, "last": 3, "sum": 8}
 _PROPAGATE_NAN = 4
-_SUM_WORDS = {4: 12, 8: 68}  # by the size of a value
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def check(
         if layout == "plain":
             return _view(arrays, address + 8 * math.prod(shape), shape, dtype), _view(arrays, address, shape, "i8")
         if op == "sum":
-            shape = (cells, _SUM_WORDS[dtype.itemsize])
+            shape = (cells, SUM_CELL_WORDS[8 * dtype.itemsize])
         elif wide or dtype.itemsize == 8:
             shape = (*shape, 2)
         return _view(arrays, address, shape, "i8" if arrays == "torch" else "u8")

@@ -9,7 +9,7 @@ from installs import TOOLS, run
 from programs import ROOT
 
 # Those that need CUDA, x86 or a sanitizer, or that start other programs; and then those that would take QEMU minutes.
-LEFT_OUT = "stream|torn_look|nvrtc|operator|avx2|baseline|.*san|command|large|accumulate_kernels"
+LEFT_OUT = "stream|torn_look|nvrtc|avx2|baseline|.*san|command|large|accumulate_kernels"
 SLOW_CASES = [
     "Huge.*",
     "LongRows.*",
